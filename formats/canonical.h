@@ -1,0 +1,20 @@
+/* From arrays that a user or a file gave to a matrix that kernels can trust. */
+#ifndef SPW_CANONICAL_H
+#define SPW_CANONICAL_H
+
+#include "formats/matrix.h"
+
+/* Checks every field, offset and index. `checked` is `given` with its strides made explicit and
+ * `entries` set to the last offset. `canonical` tells whether each line's indices strictly rise. */
+spw_status spw_arrays_validate(const spw_context *context, const spw_arrays *given,
+                               spw_arrays *checked, bool *canonical);
+
+/* An owned copy of validated arrays, with each line sorted and its repeats summed in the order in
+ * which they were stored. A dense copy is row-major. */
+spw_status spw_matrix_copy(const spw_context *context, const spw_arrays *checked, bool canonical,
+                           spw_matrix **matrix);
+
+/* Sorts and sums the lines of an owned, unshared host matrix in place. */
+spw_status spw_matrix_canonicalise(const spw_context *context, spw_matrix *matrix);
+
+#endif

@@ -1,0 +1,16 @@
+/* Changing the format of a whole host matrix, in parallel. */
+#ifndef SPW_CONVERT_H
+#define SPW_CONVERT_H
+
+#include "formats/matrix.h"
+
+/* Any format to any other; the same format is shared, not copied. A dense result is row-major.
+ * From dense, an entry is stored unless all its bits are zero, so that -0.0 keeps its sign. */
+spw_status spw_matrix_convert(const spw_context *context, spw_matrix *source, spw_format format,
+                              spw_matrix **result);
+
+/* Dense to CSR or CSC with every entry stored. */
+spw_status spw_matrix_store_all(const spw_context *context, const spw_matrix *dense,
+                                spw_format format, spw_matrix **result);
+
+#endif

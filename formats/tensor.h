@@ -1,0 +1,19 @@
+/* A tensor is the user's handle on a matrix. Updates swap the matrix, and the handle stays. */
+#ifndef SPW_TENSOR_H
+#define SPW_TENSOR_H
+
+#include "formats/matrix.h"
+
+/* Takes the caller's reference on `matrix` over, and releases it on failure. */
+spw_status spw_tensor_adopt(spw_matrix *matrix, spw_tensor **tensor);
+
+/* Takes the caller's reference on `matrix` over, in place of what the tensor held. */
+void spw_tensor_replace(spw_tensor *tensor, spw_matrix *matrix);
+
+spw_tensor *spw_tensor_retain(spw_tensor *tensor);
+
+/* A new reference on the tensor's matrix, up to date with borrowed arrays in the lines from `first`
+ * up to `end`, which is clamped: 0 and INT64_MAX cover them all. */
+spw_status spw_tensor_acquire(spw_tensor *tensor, int64_t first, int64_t end, spw_matrix **matrix);
+
+#endif

@@ -1,0 +1,74 @@
+project(
+  'spwin',
+  ['c', 'cpp'],
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+
+# Results agree bit for bit between backends, so nothing may be contracted into a fused multiply-add.
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSPW_VERSION="@0@"'.format(meson.project_version()),
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  '-Wshadow',
+  language: ['c', 'cpp'],
+)
+
+public_includes = include_directories('src/include')
+includes = [include_directories('.'), public_includes]
+
+# Each *_tmpl.c file is compiled once for each of these, and src/isa.c chooses at run time.
+isa_flags = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mpopcnt']
+  avx512_flags = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512']
+  isa_flags += {'avx2': avx2_flags, 'avx512': avx2_flags + avx512_flags}
+endif
+
+# The library's folders add to these three.
+library_sources = []
+library_templates = []
+library_dependencies = [dependency('openmp'), dependency('threads'), cc.find_library('m')]
+
+subdir('src')
+subdir('formats')
+subdir('windowing')
+
+library_variants = []
+foreach isa, flags : isa_flags
+  library_variants += static_library(
+    'spwin_' + isa,
+    library_templates,
+    c_args: flags + ['-DSPW_VARIANT=' + isa],
+    include_directories: includes,
+    dependencies: library_dependencies,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach
+
+libspwin = both_libraries(
+  'spwin',
+  library_sources,
+  link_whole: library_variants,
+  include_directories: includes,
+  dependencies: library_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+)
+
+# For the project's own programs, which also use the internal headers.
+spwin_internal_dep = declare_dependency(
+  link_with: libspwin.get_static_lib(),
+  include_directories: includes,
+  dependencies: library_dependencies,
+)
+
+subdir('bench')
+subdir('tools')
+subdir('tests')

@@ -1,0 +1,87 @@
+#include "src/context.h"
+
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "src/opencl/device.h"
+#include "src/status.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+enum { DEFAULT_GRAIN = 4096, GRAINS_PER_THREAD = 2 };
+
+/* libgomp hangs in a forked child that inherits a thread team. */
+static void dismiss_team(void) { omp_pause_resource_all(omp_pause_soft); }
+
+static void prepare_for_forks(void) { pthread_atfork(dismiss_team, NULL, NULL); }
+
+static spw_status check_options(const spw_context_options *options) {
+  if ((unsigned)options->backend > SPW_BACKEND_REFERENCE) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "there is no backend %d", (int)options->backend);
+  }
+  if (options->threads < 0 || options->threads > SPW_MAX_THREADS) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "threads is %d; use 1 to %d, or 0 for the default",
+                    options->threads, SPW_MAX_THREADS);
+  }
+  return SPW_OK;
+}
+
+spw_status spw_context_create(const spw_context_options *options, spw_context **context) {
+  static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+  SPW_REQUIRE(context);
+  const spw_context_options chosen = options != NULL ? *options : (spw_context_options){0};
+  SPW_TRY(check_options(&chosen));
+  spw_isa isa = SPW_ISA_PORTABLE;
+  SPW_TRY(spw_isa_choose(&isa));
+  pthread_once(&prepared, prepare_for_forks);
+
+  spw_context *created = spw_allocate(1, sizeof *created);
+  if (created == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  *created = (spw_context){
+      .references = 1,
+      .backend = chosen.backend,
+      .isa = isa,
+      .threads = chosen.threads > 0 ? chosen.threads
+                                    : (int)spw_min(omp_get_max_threads(), SPW_MAX_THREADS),
+      .cores = omp_get_num_procs(),
+      .narrow_limit = INT32_MAX,
+      .grain = DEFAULT_GRAIN,
+  };
+  spw_cpu_name(created->cpu_name, sizeof created->cpu_name);
+  if (chosen.backend == SPW_BACKEND_OPENCL) {
+    const spw_status status = spw_cl_open(chosen.device, &created->cl);
+    if (status != SPW_OK) {
+      spw_release(created);
+      return status;
+    }
+  }
+  *context = created;
+  return SPW_OK;
+}
+
+spw_context *spw_context_retain(spw_context *context) {
+  atomic_fetch_add(&context->references, 1);
+  return context;
+}
+
+void spw_context_free(spw_context *context) {
+  if (context != NULL && atomic_fetch_sub(&context->references, 1) == 1) {
+    spw_cl_close(context->cl);
+    spw_release(context);
+  }
+}
+
+int spw_context_team(const spw_context *context, int64_t entries) {
+  const int64_t busy = entries / (GRAINS_PER_THREAD * context->grain);
+  return (int)spw_clamp(busy, 1, spw_min(context->threads, context->cores));
+}
+
+const char *spw_context_device_name(const spw_context *context) {
+  return context->cl != NULL ? spw_cl_info(context->cl)->name : context->cpu_name;
+}
+
+int spw_context_threads(const spw_context *context) { return context->threads; }
+
+const char *spw_context_isa(const spw_context *context) { return spw_isa_name(context->isa); }

@@ -1,0 +1,33 @@
+#ifndef SPW_CONTEXT_H
+#define SPW_CONTEXT_H
+
+#include "src/isa.h"
+
+#include <spwin.h>
+#include <stdatomic.h>
+
+enum { SPW_MAX_THREADS = 1024 };
+
+/* An open OpenCL device. */
+typedef struct spw_cl spw_cl;
+
+struct spw_context {
+  atomic_int references; /* plans and device tensors hold one each */
+  spw_backend backend;
+  spw_isa isa;
+  int threads;
+  spw_cl *cl; /* NULL unless the backend is OpenCL */
+  char cpu_name[64];
+
+  /* Tests change these, to reach the paths of large inputs with small ones. */
+  int cores;            /* a team is never larger: threads that share a core only wait */
+  int64_t narrow_limit; /* the largest side or entry count that 32-bit indices serve */
+  int64_t grain;        /* entries in one block of CPU work */
+};
+
+spw_context *spw_context_retain(spw_context *context);
+
+/* How many threads to wake for work that takes as long as merging `entries` entries. */
+int spw_context_team(const spw_context *context, int64_t entries);
+
+#endif

@@ -1,0 +1,346 @@
+/* spwin: windowed element-wise operations on sparse matrices, in one pass with no slice copied.
+ *
+ * Errors. A call that can fail returns a status, and spw_error_message() names the cause. A failed
+ * call leaves its outputs and its operands as they were. The library never prints or aborts.
+ *
+ * Ownership. A handle that comes back through a `**` parameter is the caller's, to pass to the
+ * matching *_free(), which accepts NULL. No call takes a handle over: whatever needs one for longer
+ * keeps its own reference, so handles may be freed in any order.
+ *
+ * Threads. A context, and a plan made with it, serve one thread at a time. Expressions and host
+ * tensors may be read by many threads at once, but not while one of them updates the tensor. */
+#ifndef SPWIN_H
+#define SPWIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPW_API __attribute__((visibility("default")))
+
+/* ---- Status --------------------------------------------------------------------------------- */
+
+typedef enum spw_status {
+  SPW_OK,
+  SPW_ERROR_ARGUMENT,  /* a parameter makes no sense */
+  SPW_ERROR_SHAPE,     /* the operands' shapes differ */
+  SPW_ERROR_INDEX,     /* an index or a mask does not fit its axis */
+  SPW_ERROR_TYPE,      /* the op does not exist for these types */
+  SPW_ERROR_OVERFLOW,  /* a scalar does not fit the type of the other operand */
+  SPW_ERROR_SYNTAX,    /* the text of an expression does not parse */
+  SPW_ERROR_DATA,      /* the arrays or the file do not hold a valid matrix */
+  SPW_ERROR_LIMIT,     /* one of the documented limits is exceeded */
+  SPW_ERROR_IO,        /* the system could not open, read or write a file */
+  SPW_ERROR_MEMORY,    /* the host or the device is out of memory */
+  SPW_ERROR_NO_DEVICE, /* there is no such OpenCL device */
+  SPW_ERROR_DEVICE     /* the OpenCL device failed, or lacks what the operation needs */
+} spw_status;
+
+/* Why this thread's last failed call failed. Valid until its next call into the library. */
+SPW_API const char *spw_error_message(void);
+
+SPW_API const char *spw_version(void);
+
+/* ---- Formats and types ---------------------------------------------------------------------- */
+
+/* clang-format off */
+/*  tag    name */
+#define SPW_FORMATS(X) \
+  X(CSR,   csr)        \
+  X(CSC,   csc)        \
+  X(DENSE, dense)
+
+/*  tag   name  NumPy's name  bytes  kind */
+#define SPW_TYPES(X)                         \
+  X(BOOL, b8,   "bool",       1,     boolean) \
+  X(I32,  i32,  "int32",      4,     integer) \
+  X(I64,  i64,  "int64",      8,     integer) \
+  X(F32,  f32,  "float32",    4,     real)    \
+  X(F64,  f64,  "float64",    8,     real)    \
+  X(C64,  c64,  "complex64",  8,     complex) \
+  X(C128, c128, "complex128", 16,    complex)
+
+typedef enum spw_format {
+  SPW_FORMAT_AUTO, /* dense if any operand is, else the format of the first operand */
+#define SPW_ENUMERATOR(tag, name) SPW_FORMAT_##tag,
+  SPW_FORMATS(SPW_ENUMERATOR)
+#undef SPW_ENUMERATOR
+  SPW_FORMAT_END
+} spw_format;
+
+typedef enum spw_type {
+#define SPW_ENUMERATOR(tag, ...) SPW_TYPE_##tag,
+  SPW_TYPES(SPW_ENUMERATOR)
+#undef SPW_ENUMERATOR
+  SPW_TYPE_COUNT
+} spw_type;
+/* clang-format on */
+
+/* One value. The member in use is the one that SPW_TYPES names for its type. */
+typedef union spw_value {
+  double c128[2];
+  float c64[2];
+  double f64;
+  float f32;
+  int64_t i64;
+  int32_t i32;
+  uint8_t b8;
+} spw_value;
+
+SPW_API const char *spw_format_name(spw_format format);
+SPW_API spw_status spw_format_parse(const char *name, spw_format *format);
+SPW_API const char *spw_type_name(spw_type type); /* NumPy's, such as "float64" */
+SPW_API spw_status spw_type_parse(const char *name, spw_type *type); /* "float64" or "f64" */
+SPW_API size_t spw_type_size(spw_type type);
+
+/* ---- Contexts: where the work runs ---------------------------------------------------------- */
+
+typedef struct spw_context spw_context;
+
+typedef enum spw_backend {
+  SPW_BACKEND_CPU,
+  SPW_BACKEND_OPENCL,
+  SPW_BACKEND_REFERENCE /* plain, slow C, to check the other two against */
+} spw_backend;
+
+/* All zeros is the default: every core of the CPU. */
+typedef struct spw_context_options {
+  spw_backend backend;
+  int threads;        /* the most host threads to use; 0 is OpenMP's default */
+  const char *device; /* OpenCL: an index or part of a name; NULL prefers a GPU */
+} spw_context_options;
+
+/* `options` may be NULL. */
+SPW_API spw_status spw_context_create(const spw_context_options *options, spw_context **context);
+SPW_API void spw_context_free(spw_context *context);
+
+/* Freed results wait in a pool, as fresh pages cost more than the kernels. This empties it. */
+SPW_API void spw_memory_trim(void);
+
+/* ---- Tensors -------------------------------------------------------------------------------- */
+
+typedef struct spw_tensor spw_tensor;
+
+/* A matrix as plain arrays, laid out as SciPy and NumPy do. */
+typedef struct spw_arrays {
+  spw_format format;
+  spw_type type;
+  int64_t rows, columns;
+  void *values;
+
+  /* CSR and CSC */
+  int index_bits;  /* 32 or 64: the width of the signed integers in `offsets` and `indices` */
+  int64_t entries; /* how many are stored; as input, the length of `indices` and `values` */
+  void *offsets;   /* rows + 1 for CSR, columns + 1 for CSC */
+  void *indices;
+  spw_value fill; /* the value of every entry that is not stored */
+
+  /* Dense. In elements; as input, two zeros mean row-major. */
+  int64_t row_stride, column_stride;
+} spw_arrays;
+
+/* Validates the arrays and reads them in place from then on; they are never written. They stay the
+ * caller's, and must outlive the tensor and every expression and plan made from it. Values may
+ * change between calls. After a change to offsets or indices, call spw_tensor_rebind().
+ * Unsorted or repeated indices are sorted and summed in a private copy, which follows the values.
+ */
+SPW_API spw_status spw_tensor_borrow(spw_context *context, const spw_arrays *arrays,
+                                     spw_tensor **tensor);
+
+/* As spw_tensor_borrow(), but the tensor owns a copy, and the arrays are free to go. */
+SPW_API spw_status spw_tensor_copy(spw_context *context, const spw_arrays *arrays,
+                                   spw_tensor **tensor);
+
+/* Makes `tensor` borrow these arrays, of the same shape and type, in place of what it held.
+ * Expressions and plans that use the tensor follow. */
+SPW_API spw_status spw_tensor_rebind(spw_context *context, spw_tensor *tensor,
+                                     const spw_arrays *arrays);
+
+/* Describes the tensor, with indices sorted and none twice. The pointers are the tensor's, valid
+ * until it is freed, rebound or updated, and NULL if it lives on a device. Values may be written.
+ */
+SPW_API spw_arrays spw_tensor_arrays(const spw_tensor *tensor);
+
+/* A second handle on the tensor's present arrays, which keeps them alive through an update. */
+SPW_API spw_status spw_tensor_share(const spw_tensor *tensor, spw_tensor **alias);
+
+/* An operation needs its operands where its context computes. Upload copies a host tensor to the
+ * device of an OpenCL context, and download copies it back. A tensor that is already in place is
+ * shared, not copied, so both calls suit any context. */
+SPW_API spw_status spw_tensor_upload(spw_context *context, spw_tensor *tensor, spw_tensor **placed);
+SPW_API spw_status spw_tensor_download(spw_tensor *tensor, spw_tensor **host);
+SPW_API bool spw_tensor_is_on_device(const spw_tensor *tensor);
+
+SPW_API void spw_tensor_free(spw_tensor *tensor);
+
+/* ---- Files ---------------------------------------------------------------------------------- */
+
+/* Reads Matrix Market, .npz, .npy or .tns, plain, compressed or in an archive, into host memory.
+ * SPW_FORMAT_AUTO keeps the file's own format, and gives CSR for a list of coordinates. */
+SPW_API spw_status spw_tensor_read(spw_context *context, const char *path, spw_format format,
+                                   spw_tensor **tensor);
+
+/* Writes the file format that the path's ending names. The file appears whole or not at all. */
+SPW_API spw_status spw_tensor_write(spw_context *context, spw_tensor *tensor, const char *path);
+
+/* ---- Windows -------------------------------------------------------------------------------- */
+
+/* An omitted bound of a slice, as in `[::-1]`. */
+#define SPW_NONE INT64_MIN
+
+typedef enum spw_index_kind {
+  SPW_INDEX_ALL,
+  SPW_INDEX_SLICE,
+  SPW_INDEX_AT,
+  SPW_INDEX_LIST,
+  SPW_INDEX_MASK
+} spw_index_kind;
+
+/* What a window takes from one axis, with NumPy's meaning. Make one with the functions below.
+ * Lists on both axes cross, as with numpy.ix_. Lists and masks are copied by the call they go to.
+ */
+typedef struct spw_index {
+  spw_index_kind kind;
+  int64_t start, stop, step;
+  const void *items;
+  int64_t count;
+} spw_index;
+
+SPW_API spw_index spw_all(void);                                        /* :               */
+SPW_API spw_index spw_range(int64_t start, int64_t stop);               /* start:stop      */
+SPW_API spw_index spw_slice(int64_t start, int64_t stop, int64_t step); /* start:stop:step */
+SPW_API spw_index spw_at(int64_t position);                             /* keeps the axis  */
+SPW_API spw_index spw_list(const int64_t *positions, int64_t count);    /* any order       */
+SPW_API spw_index spw_mask(const uint8_t *selected, int64_t length);    /* one per place   */
+
+/* `tensor[rows, columns]`. An index left out of an initialiser takes the whole axis. */
+typedef struct spw_view {
+  spw_tensor *tensor;
+  spw_index rows, columns;
+} spw_view;
+
+/* ---- One call ------------------------------------------------------------------------------- */
+
+/* `op` is a NumPy ufunc's name or its symbol: "add" or "+", "maximum", "less" or "<". */
+SPW_API spw_status spw_binary(spw_context *context, const char *op, spw_view left, spw_view right,
+                              spw_tensor **result);
+
+typedef struct spw_binding {
+  const char *name;
+  spw_tensor *tensor;
+} spw_binding;
+
+/* Computes text in NumPy's notation, such as "A[1:-1, ::2] + B[1:-1, ::2]". For an update, such as
+ * "A[:2, :] += B[2:4, :]", it changes the bound tensor, and `result` shares the new arrays. */
+SPW_API spw_status spw_eval(spw_context *context, const char *text, const spw_binding *bindings,
+                            size_t binding_count, spw_format format, spw_tensor **result);
+
+SPW_API spw_status spw_convert(spw_context *context, spw_tensor *tensor, spw_format format,
+                               spw_tensor **result);
+
+/* The same matrix without the stored entries that equal its fill value. */
+SPW_API spw_status spw_drop_zeros(spw_context *context, spw_tensor *tensor, spw_tensor **result);
+
+/* ---- Expressions ---------------------------------------------------------------------------- */
+
+/* An immutable recipe: building one reads no entry. Shapes and types are checked as it is built. */
+typedef struct spw_expr spw_expr;
+
+#define SPW_MAX_VIEWS 32  /* different views in one expression */
+#define SPW_MAX_NODES 512 /* views, scalars and ops in one expression, counting each use */
+
+SPW_API spw_status spw_expr_view(spw_view view, spw_expr **expr);
+
+/* A weak scalar takes the other operand's type where it can, as a Python number does in NumPy. */
+SPW_API spw_status spw_expr_scalar(spw_type type, spw_value value, bool weak, spw_expr **expr);
+
+SPW_API spw_status spw_expr_apply(const char *op, spw_expr *const *operands, size_t operand_count,
+                                  spw_expr **expr);
+SPW_API spw_status spw_expr_window(spw_expr *source, spw_index rows, spw_index columns,
+                                   spw_expr **expr);
+SPW_API spw_status spw_expr_transpose(spw_expr *source, spw_expr **expr);
+SPW_API spw_status spw_expr_cast(spw_expr *source, spw_type type, spw_expr **expr);
+SPW_API spw_status spw_expr_parse(const char *text, const spw_binding *bindings,
+                                  size_t binding_count, spw_expr **expr);
+
+SPW_API spw_type spw_expr_type(const spw_expr *expr);
+/* False, with the outputs untouched, for an expression of scalars alone. */
+SPW_API bool spw_expr_shape(const spw_expr *expr, int64_t *rows, int64_t *columns);
+SPW_API void spw_expr_free(spw_expr *expr);
+
+/* Runs the expression as one fused pass. On a device it returns when the queue has finished. */
+SPW_API spw_status spw_compute(spw_context *context, const spw_expr *expr, spw_format format,
+                               spw_tensor **result);
+
+/* `target = source`, or with an op such as "add", `target += source`. The window takes slices and
+ * integers, and `source` may read the target or be a scalar. The tensor gets storage of its own. */
+SPW_API spw_status spw_update(spw_context *context, spw_view target, const char *op,
+                              spw_expr *source);
+
+/* ---- Plans: assemble once, compute many times ----------------------------------------------- */
+
+typedef struct spw_plan spw_plan;
+
+/* Computes the expression, and keeps what it takes to compute it again without reading an index. */
+SPW_API spw_status spw_plan_create(spw_context *context, spw_expr *expr, spw_format format,
+                                   spw_plan **plan);
+
+/* Refills the result from the operands' present values. If the pattern no longer fits (an operand
+ * was updated or rebound, or a product met a new inf or NaN), it assembles again, into new arrays.
+ * After a failure the result's values are unspecified until a later call succeeds. */
+SPW_API spw_status spw_plan_compute(spw_plan *plan);
+
+/* The plan's own handle, the same for its whole life: do not free it. */
+SPW_API spw_tensor *spw_plan_result(const spw_plan *plan);
+
+SPW_API void spw_plan_free(spw_plan *plan);
+
+/* ---- Random matrices ------------------------------------------------------------------------ */
+
+typedef enum spw_structure {
+  SPW_STRUCTURE_UNIFORM,
+  SPW_STRUCTURE_BANDED,
+  SPW_STRUCTURE_POWERLAW
+} spw_structure;
+
+typedef struct spw_generator {
+  int64_t rows, columns;
+  double density;
+  uint64_t seed;
+  spw_structure structure;
+  spw_type type;
+  spw_format format; /* SPW_FORMAT_AUTO gives CSR */
+} spw_generator;
+
+/* A host tensor that depends on the parameters alone: the same in each format, for any threads. */
+SPW_API spw_status spw_generate(spw_context *context, const spw_generator *generator,
+                                spw_tensor **tensor);
+
+/* ---- Devices -------------------------------------------------------------------------------- */
+
+typedef struct spw_device_info {
+  char name[256], vendor[128], platform[128], driver[128];
+  bool is_gpu, has_f64;
+  int compute_units;
+  uint64_t memory_bytes;
+} spw_device_info;
+
+/* SPW_ERROR_NO_DEVICE, with the reason, where there is none. */
+SPW_API spw_status spw_device_count(int *count);
+SPW_API spw_status spw_device_describe(int index, spw_device_info *info);
+
+/* The OpenCL device's name, or the CPU's. The text is the context's. */
+SPW_API const char *spw_context_device_name(const spw_context *context);
+SPW_API int spw_context_threads(const spw_context *context);
+/* "avx512", "avx2" or "portable". SPWIN_ISA in the environment forces one. */
+SPW_API const char *spw_context_isa(const spw_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,32 @@
+/* All of the library's host memory. Large blocks are pooled, and ask for huge pages. */
+#ifndef SPW_MEMORY_H
+#define SPW_MEMORY_H
+
+#include <spwin.h>
+
+/* `count` elements of `size` bytes on a 64-byte boundary, never NULL for a count of 0. On failure,
+ * overflow included, it sets the message and returns NULL: return SPW_ERROR_MEMORY. */
+void *spw_allocate(int64_t count, size_t size);
+void *spw_allocate_zeroed(int64_t count, size_t size);
+
+/* As realloc(): keeps the contents, accepts NULL, and leaves the block alone on failure. */
+void *spw_reallocate(void *block, int64_t count, size_t size);
+
+/* Accepts NULL, from any thread. */
+void spw_release(void *block);
+
+/* The memory of this machine, or of its container if that is less. */
+int64_t spw_memory_limit(void);
+
+/* For tests: the allocation `skipped` calls from now fails, once. A negative number disarms. */
+void spw_memory_fail_after(int64_t skipped);
+bool spw_memory_failure_is_armed(void);
+
+typedef struct spw_memory_usage {
+  int64_t blocks, bytes; /* allocated and not released */
+  int64_t peak_bytes;    /* since the call before */
+} spw_memory_usage;
+
+spw_memory_usage spw_memory_measure(void);
+
+#endif

@@ -1,0 +1,7 @@
+library_sources += files('configs.c')
+
+subdir('ops')
+subdir('parser')
+subdir('reference')
+subdir('cpu')
+subdir('opencl')

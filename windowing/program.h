@@ -1,0 +1,67 @@
+/* A program is an expression made flat and concrete, as a backend runs it. */
+#ifndef SPW_PROGRAM_H
+#define SPW_PROGRAM_H
+
+#include "formats/matrix.h"
+#include "windowing/axis.h"
+#include "windowing/ops/ops.h"
+
+/* A window on a matrix, along the result's axes. No two operands of a program are the same.
+ *
+ * A compressed operand already lies as the result does: line i of the result reads its line
+ * `outer[i]`, and `inner` picks among its indices. Its own format label does not matter.
+ * A dense operand occurs only with a dense result. Its element for line i and place j is
+ * `values[outer[i] * outer_stride + inner[j] * inner_stride]`. */
+typedef struct spw_operand {
+  spw_matrix *matrix;
+  spw_axis outer, inner;
+  int64_t outer_stride, inner_stride;
+} spw_operand;
+
+typedef enum spw_step_kind {
+  SPW_STEP_LOAD,   /* operand number `operand`, or its fill where it stores nothing */
+  SPW_STEP_SCALAR, /* `fill`, everywhere */
+  SPW_STEP_CAST,   /* arguments[0] as `type` */
+  SPW_STEP_APPLY   /* `op` on the arguments, which already have the types that it takes */
+} spw_step_kind;
+
+/* A step's arguments are the numbers of earlier steps. Each operand has exactly one LOAD. */
+typedef struct spw_step {
+  spw_step_kind kind;
+  spw_type type; /* of the step's own value */
+  int operand;
+  spw_op op;
+  spw_type loop;
+  int argument_count;
+  int arguments[SPW_MAX_ARITY];
+  spw_value fill; /* the step's value where no operand stores an entry */
+
+  /* Where the step is structurally present. A LOAD: where its operand stores an entry. A SCALAR:
+   * nowhere. Others: where all the arguments in this bit mask are, or if it is 0, where any is. */
+  unsigned required;
+
+  /* An integer power: the run fails with spw_fail_negative_power() if arguments[1] is negative at
+   * any entry that it computes. */
+  bool checks_exponent;
+} spw_step;
+
+/* Which entries of the union of the operands' patterns a compressed result stores. "Differs" is
+ * !spw_values_equal() against the value that the same backend computes from the fills alone. */
+typedef enum spw_keep {
+  SPW_KEEP_UNION,     /* all */
+  SPW_KEEP_STRUCTURE, /* where the last step is structurally present, or its value differs */
+  SPW_KEEP_DIFFERENT  /* where its value differs */
+} spw_keep;
+
+typedef struct spw_program {
+  /* Format, type, shape and fill of the result. Neither side is 0. The last step is its value. */
+  spw_arrays result;
+  spw_keep keep;
+  int operand_count, step_count;
+  spw_operand operands[SPW_MAX_VIEWS];
+  spw_step *steps;
+} spw_program;
+
+spw_status spw_fail_negative_power(void);
+
+#endif
