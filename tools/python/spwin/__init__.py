@@ -1,0 +1,1 @@
+"""Windowed element-wise operations on sparse matrices, in one pass with no slice copied."""

@@ -1,0 +1,45 @@
+"""`python -m spwin`, and the `spwin` script of a wheel.
+
+Four subcommands are written in Python. The C program serves the rest, and the help.
+"""
+
+import importlib
+import os
+import signal
+import sys
+
+from spwin.command import find_command
+
+PYTHON_SUBCOMMANDS = ("parity", "peers", "report", "compare")
+BAD_USAGE = 2
+
+
+def _run_subcommand(name: str, arguments: list[str]) -> int:
+    status: int = importlib.import_module(f"spwin.{name}").main(arguments)
+    return status
+
+
+def _become_command(arguments: list[str]) -> int:
+    # Python ignores these two, and the C program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        command = find_command()
+        os.execv(command, [command, *arguments])
+    except OSError as error:
+        print(f"spwin: cannot run the command: {error}", file=sys.stderr)
+        return BAD_USAGE
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] not in PYTHON_SUBCOMMANDS:
+        return _become_command(arguments)
+    try:
+        return _run_subcommand(arguments[0], arguments[1:])
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main())
