@@ -1,0 +1,3 @@
+if not get_option('tests').disabled()
+  subdir('python')
+endif
