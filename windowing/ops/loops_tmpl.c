@@ -1,0 +1,113 @@
+/* A plain loop around each function of scalar.h, for the compiler to vectorise. */
+#include "windowing/ops/loops.h"
+
+#include <math.h>
+#include <string.h>
+
+/* glibc's libmvec has vector forms of these. <math.h> says so only under -ffast-math. */
+#if defined(SPW_HAS_LIBMVEC) && defined(__AVX2__) && !defined(__clang__)
+#define VECTORISED __attribute__((simd("notinbranch")))
+VECTORISED double exp(double), log1p(double), tanh(double), pow(double, double);
+VECTORISED float expf(float), log1pf(float), tanhf(float), powf(float, float);
+#endif
+
+#include "windowing/ops/scalar.h"
+
+#define CALL_1(function, type) function(((const type *)a)[i])
+#define CALL_2(function, type) function(((const type *)a)[i], ((const type *)b)[i])
+#define CALL_3(function, type)                                                                     \
+  function(((const spw_b8 *)a)[i], ((const type *)b)[i], ((const type *)c)[i])
+
+/* clang-format off */
+#define DEFINE_LOOP(name, function, arity, type, result, length)                                   \
+  static void name(void *restrict out, const void *const *arguments, size_t count) {               \
+    const void *a = arguments[0];                                                                  \
+    const void *b = arguments[arity > 1 ? 1 : 0];                                                  \
+    const void *c = arguments[arity - 1];                                                          \
+    (void)b, (void)c, (void)count;                                                                 \
+    for (size_t i = 0; i < (length); i++) {                                                        \
+      ((result *)out)[i] = CALL_##arity(function, type);                                           \
+    }                                                                                              \
+  }
+/* clang-format on */
+
+/* A vector function rounds differently from its scalar twin, which a compiler would call for the
+ * remainder of a loop. So ops that may call one run in whole batches, the last of them padded. */
+enum { BATCH = 32 };
+
+static __attribute__((noinline)) void run_in_batches(spw_loop batch, size_t size, int arity,
+                                                     char *out, const void *const *arguments,
+                                                     size_t count) {
+  const void *inputs[SPW_MAX_ARITY];
+  size_t done = 0;
+  for (; count - done >= BATCH; done += BATCH) {
+    for (int k = 0; k < arity; k++) {
+      inputs[k] = (const char *)arguments[k] + done * size;
+    }
+    batch(out + done * size, inputs, BATCH);
+  }
+  if (done == count) {
+    return;
+  }
+  double padded[SPW_MAX_ARITY + 1][BATCH] = {{0}};
+  for (int k = 0; k < arity; k++) {
+    inputs[k] = memcpy(padded[k], (const char *)arguments[k] + done * size, (count - done) * size);
+  }
+  batch(padded[arity], inputs, BATCH);
+  memcpy(out + done * size, padded[arity], (count - done) * size);
+}
+
+#define PLAIN(op, arity, type, result, formula)                                                    \
+  DEFINE_LOOP(op##_##type, spw_##op##_##type, arity, spw_##type, result, count)
+
+#define BATCHED(op, arity, type, result, formula)                                                  \
+  DEFINE_LOOP(op##_##type##_batch, spw_##op##_##type, arity, spw_##type, result, BATCH)            \
+  static void op##_##type(void *out, const void *const *arguments, size_t count) {                 \
+    run_in_batches(op##_##type##_batch, sizeof(result), arity, out, arguments, count);             \
+  }
+
+/* Only real loops of these two rules call the maths library with vectors. */
+#define SHAPE_inexact BY_TYPE
+#define SHAPE_widening BY_TYPE
+#define SHAPE_closed PLAIN
+#define SHAPE_choice PLAIN
+#define SHAPE_numeric PLAIN
+#define SHAPE_quotient PLAIN
+#define SHAPE_magnitude PLAIN
+#define SHAPE_comparison PLAIN
+#define SHAPE_logical PLAIN
+#define BY_TYPE(op, arity, type, result, formula) SHAPE_##type(op, arity, type, result, formula)
+#define SHAPE_f32 BATCHED
+#define SHAPE_f64 BATCHED
+#define SHAPE_i32 PLAIN
+#define SHAPE_i64 PLAIN
+#define SHAPE_c64 PLAIN
+#define SHAPE_c128 PLAIN
+
+#define DEFINE_OP(op, symbol, arity, rule, intersects, i, r, z)                                    \
+  SPW_LOOPS_##rule(SHAPE_##rule, op, arity, i, r, z)
+SPW_OPS(DEFINE_OP)
+
+/* A macro cannot expand inside itself, so pairs of types need the list a second time. */
+#define EACH_TARGET(Y, from)                                                                       \
+  Y(from, b8) Y(from, i32) Y(from, i64) Y(from, f32) Y(from, f64) Y(from, c64) Y(from, c128)
+_Static_assert(SPW_TYPE_COUNT == 7, "EACH_TARGET lists every type");
+
+#define DEFINE_CAST(from, to)                                                                      \
+  DEFINE_LOOP(cast_##from##_##to, spw_cast_##from##_##to, 1, spw_##from, spw_##to, count)
+#define DEFINE_CASTS(tag, from, ...) EACH_TARGET(DEFINE_CAST, from)
+SPW_TYPES(DEFINE_CASTS)
+
+#define TYPE_NUMBER(tag, type, ...) NUMBER_##type = SPW_TYPE_##tag,
+enum { SPW_TYPES(TYPE_NUMBER) };
+
+#define OP_ENTRY(op, arity, type, result, formula) [SPW_OP_##op][NUMBER_##type] = op##_##type,
+#define OP_ENTRIES(op, symbol, arity, rule, intersects, i, r, z)                                   \
+  SPW_LOOPS_##rule(OP_ENTRY, op, arity, i, r, z)
+#define CAST_ENTRY(from, to) [NUMBER_##from][NUMBER_##to] = cast_##from##_##to,
+#define CAST_ENTRIES(tag, from, ...) EACH_TARGET(CAST_ENTRY, from)
+
+const spw_loop_table SPW_VARIANT_NAME(spw_loops) = {
+    .ops = {SPW_OPS(OP_ENTRIES)},
+    .casts = {SPW_TYPES(CAST_ENTRIES)},
+};

@@ -1,0 +1,151 @@
+#include "windowing/ops/ops.h"
+
+#include "formats/types.h"
+#include "src/status.h"
+#include "windowing/ops/loops.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* table.h says what each means. */
+typedef enum typing_rule {
+  RULE_closed,
+  RULE_choice,
+  RULE_numeric,
+  RULE_widening,
+  RULE_quotient,
+  RULE_inexact,
+  RULE_magnitude,
+  RULE_comparison,
+  RULE_logical
+} typing_rule;
+
+static const struct {
+  spw_op_info info;
+  typing_rule rule;
+} ops[SPW_OP_COUNT] = {
+#define ROW(name, symbol, arity, rule, intersects, ...)                                            \
+  {{#name, symbol, arity, intersects}, RULE_##rule},
+    SPW_OPS(ROW)
+#undef ROW
+};
+
+const spw_op_info *spw_op_describe(spw_op op) { return &ops[op].info; }
+
+spw_status spw_op_find(const char *name, size_t arity, spw_op *op) {
+  SPW_REQUIRE(name);
+  const spw_op_info *namesake = NULL;
+  for (spw_op candidate = 0; candidate < SPW_OP_COUNT && name[0] != '\0'; candidate++) {
+    const spw_op_info *info = &ops[candidate].info;
+    if (strcmp(name, info->name) != 0 && strcmp(name, info->symbol) != 0) {
+      continue;
+    }
+    if ((size_t)info->arity == arity) {
+      *op = candidate;
+      return SPW_OK;
+    }
+    namesake = info;
+  }
+  if (namesake != NULL) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "%s takes %d operand%s, not %zu", namesake->name,
+                    namesake->arity, namesake->arity == 1 ? "" : "s", arity);
+  }
+#define LISTED(name, ...) " " #name
+  return SPW_FAIL(SPW_ERROR_ARGUMENT, "unknown op '%s'; the ops are:" SPW_OPS(LISTED), name);
+#undef LISTED
+}
+
+/* The highest kind among the arguments, in the narrowest type that holds the strong ones. A weak
+ * argument of a higher kind brings its default type, except that float32 becomes complex64. */
+static spw_type promote(const spw_op_argument *arguments, int count) {
+  static const spw_type by_kind[][2] = {
+      [SPW_KIND_boolean] = {SPW_TYPE_BOOL, SPW_TYPE_BOOL},
+      [SPW_KIND_integer] = {SPW_TYPE_I32, SPW_TYPE_I64},
+      [SPW_KIND_real] = {SPW_TYPE_F32, SPW_TYPE_F64},
+      [SPW_KIND_complex] = {SPW_TYPE_C64, SPW_TYPE_C128},
+  };
+  spw_kind kind = SPW_KIND_boolean;
+  for (int i = 0; i < count; i++) {
+    const spw_kind own = spw_type_kind(arguments[i].type);
+    kind = own > kind ? own : kind;
+  }
+  bool has_width = false;
+  bool wide = false;
+  for (int i = 0; i < count; i++) {
+    const spw_kind own = spw_type_kind(arguments[i].type);
+    if (!arguments[i].weak && own != SPW_KIND_boolean) {
+      has_width = true;
+      wide |= arguments[i].type == by_kind[own][true] || (own == SPW_KIND_integer && kind > own);
+    }
+  }
+  return by_kind[kind][wide || !has_width];
+}
+
+static const spw_op_argument *beyond_int32(const spw_op_argument *arguments, int count) {
+  for (const spw_op_argument *argument = arguments; argument < arguments + count; argument++) {
+    if (argument->weak && argument->type == SPW_TYPE_I64 &&
+        (argument->value.i64 < INT32_MIN || argument->value.i64 > INT32_MAX)) {
+      return argument;
+    }
+  }
+  return NULL;
+}
+
+static spw_type loop_type(typing_rule rule, spw_type common, bool has_large_integer) {
+  const spw_kind kind = spw_type_kind(common);
+  switch (rule) {
+  case RULE_widening:
+    return kind == SPW_KIND_boolean ? SPW_TYPE_I32 : common;
+  case RULE_quotient:
+    return kind < SPW_KIND_real ? SPW_TYPE_F64 : common;
+  case RULE_inexact:
+    return kind == SPW_KIND_boolean ? SPW_TYPE_F32 : kind < SPW_KIND_real ? SPW_TYPE_F64 : common;
+  case RULE_comparison:
+    return common == SPW_TYPE_I32 && has_large_integer ? SPW_TYPE_I64 : common;
+  case RULE_logical:
+    return SPW_TYPE_BOOL;
+  default:
+    return common;
+  }
+}
+
+static spw_type result_type(typing_rule rule, spw_type loop) {
+  if (rule == RULE_magnitude && spw_type_kind(loop) == SPW_KIND_complex) {
+    return loop == SPW_TYPE_C64 ? SPW_TYPE_F32 : SPW_TYPE_F64;
+  }
+  return rule == RULE_comparison ? SPW_TYPE_BOOL : loop;
+}
+
+spw_status spw_op_resolve(spw_op op, const spw_op_argument *arguments, spw_signature *signature) {
+  const spw_op_info *info = &ops[op].info;
+  const typing_rule rule = ops[op].rule;
+  const int conditions = rule == RULE_choice;
+  const spw_op_argument *values = arguments + conditions;
+  const int value_count = info->arity - conditions;
+
+  const spw_op_argument *large = beyond_int32(values, value_count);
+  const spw_type loop = loop_type(rule, promote(values, value_count), large != NULL);
+  if (spw_op_loop(SPW_ISA_PORTABLE, op, loop) == NULL) {
+    return SPW_FAIL(SPW_ERROR_TYPE, "%s does not take %s; use %s, or astype(int32) first",
+                    info->name, spw_type_name(loop),
+                    info->arity == 1 ? "logical_not" : "logical_xor");
+  }
+  if (large != NULL && loop == SPW_TYPE_I32) {
+    return SPW_FAIL(SPW_ERROR_OVERFLOW,
+                    "%s: the integer %" PRId64 " does not fit int32; use astype(int64) first",
+                    info->name, large->value.i64);
+  }
+  *signature = (spw_signature){.loop = loop, .result = result_type(rule, loop)};
+  for (int i = 0; i < info->arity; i++) {
+    signature->arguments[i] = i < conditions ? SPW_TYPE_BOOL : loop;
+  }
+  return SPW_OK;
+}
+
+spw_loop spw_op_loop(spw_isa isa, spw_op op, spw_type type) {
+  return SPW_PICK_VARIANT(spw_loops, isa)->ops[op][type];
+}
+
+spw_loop spw_cast_loop(spw_isa isa, spw_type from, spw_type to) {
+  return SPW_PICK_VARIANT(spw_loops, isa)->casts[from][to];
+}
