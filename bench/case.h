@@ -1,0 +1,70 @@
+/* A benchmark is a set of functions, and a case is one choice of its size, backend and other axes.
+ *
+ * The harness takes one repetition of each case in turn. So it visits a case many times, and each
+ * visit is: set_up(), run() once or more, verify() on the first visit, tear_down(). Only run() is
+ * timed, but set_up() is paid on every visit: leave the reference's work to verify(). */
+#ifndef SPW_BENCH_CASE_H
+#define SPW_BENCH_CASE_H
+
+#include <spwin.h>
+
+enum { BENCH_TEXT_CAPACITY = 512 };
+
+/* What tells the cases of one benchmark apart. */
+typedef struct bench_case {
+  int64_t size;
+  spw_type type;
+  spw_backend backend;
+  uint64_t seed;                     /* of the first input; further inputs count up from it */
+  const struct bench_window *window; /* the window benchmark's own axes */
+} bench_case;
+
+typedef struct bench_visit {
+  const bench_case *what;
+  spw_context *context; /* of the case's backend and thread count */
+  spw_context *host;    /* a CPU context with every core, for inputs and references */
+  void *state;          /* the benchmark's own; NULL until set_up() sets it */
+
+  /* Set by set_up() or verify(). The figures are for one run(), and 0 where they have no meaning.
+   */
+  double bytes;     /* that any implementation must read and write */
+  double flops;     /* floating-point operations */
+  int64_t entries;  /* stored in a sparse result */
+  bool crosses_bus; /* the bytes travel between host and device, not within one memory */
+  bool is_skipped;  /* see bench_skip() */
+} bench_visit;
+
+typedef struct bench_benchmark {
+  /* The most bytes that a visit holds, on host and device together. A case is skipped if they do
+   * not fit. */
+  int64_t (*footprint)(const bench_case *what);
+
+  /* Makes the inputs, uploads them and builds programs. */
+  spw_status (*set_up)(bench_visit *visit);
+
+  /* The timed work. On a device it returns when the queue has finished. */
+  spw_status (*run)(bench_visit *visit);
+
+  /* Checks what run() computes, however often it has run. A mismatch is SPW_ERROR_DATA, with a
+   * message that names the first wrong entry. */
+  spw_status (*verify)(bench_visit *visit);
+
+  /* Optional, for `spwin bench --save`: after set_up() and one run(), writes inputs and outputs to
+   * files whose paths start with `prefix`, for another program to check. */
+  spw_status (*save)(bench_visit *visit, const char *prefix);
+
+  /* Also follows a set_up() that failed half way. */
+  void (*tear_down)(bench_visit *visit);
+
+  unsigned
+      types; /* a BENCH_TYPE() for each that it has; 0 is f32 alone. The first is the default. */
+  bool device_only; /* it has no CPU case */
+} bench_benchmark;
+
+#define BENCH_TYPE(tag) (1U << SPW_TYPE_##tag)
+
+/* `return bench_skip(visit, "CLBlast is not installed")`, from set_up(). It does not fail the run,
+ * and neither does SPW_ERROR_MEMORY, which skips the case as well. */
+spw_status bench_skip(bench_visit *visit, const char *reason);
+
+#endif

@@ -1,0 +1,21 @@
+/* The subcommands of `spwin`. Each gets the arguments from its own name on, and returns the exit
+ * status. A new one is one line here and one file. */
+#ifndef SPW_CLI_COMMANDS_H
+#define SPW_CLI_COMMANDS_H
+
+/* clang-format off */
+/*  name      function      summary */
+#define CLI_COMMANDS(X)                                                                 \
+  X(parity,   cli_python,   "check every backend against NumPy, entry by entry")        \
+  X(peers,    cli_python,   "time other libraries on the same matrices")                \
+  X(report,   cli_python,   "turn result files into one page of plots")                 \
+  X(compare,  cli_python,   "set two runs side by side, and fail on a real slowdown")
+/* clang-format on */
+
+typedef int cli_command(int argc, char **argv);
+
+#define CLI_DECLARE(name, function, summary) cli_command function;
+CLI_COMMANDS(CLI_DECLARE)
+#undef CLI_DECLARE
+
+#endif

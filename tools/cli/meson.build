@@ -1,0 +1,6 @@
+command_sources = files(
+  'errors.c',
+  'main.c',
+  'options.c',
+  'python.c',
+)
