@@ -21,9 +21,9 @@
   X(divide,        "/",    2,     quotient,   false,                                      \
     -,                           a / b,                      complex_divide(a, b))        \
   X(minimum,       "",     2,     closed,     false,                                      \
-    a < b ? a : b,               (a < b) | (a != a) ? a : b, complex_minimum(a, b))       \
+    a < b ? a : b,               a < b || a != a ? a : b,    complex_minimum(a, b))       \
   X(maximum,       "",     2,     closed,     false,                                      \
-    a > b ? a : b,               (a > b) | (a != a) ? a : b, complex_maximum(a, b))       \
+    a > b ? a : b,               a > b || a != a ? a : b,    complex_maximum(a, b))       \
   X(power,         "**",   2,     widening,   false,                                      \
     spw_integer_power(a, b),     pow(a, b),                  complex_power(a, b))         \
   X(equal,         "==",   2,     comparison, false,                                      \
