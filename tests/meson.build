@@ -1,3 +1,66 @@
-if not get_option('tests').disabled()
-  subdir('python')
+if get_option('tests').disabled()
+  subdir_done()
 endif
+
+subdir('python')
+
+criterion = dependency('criterion', required: get_option('tests'))
+if not criterion.found()
+  subdir_done()
+endif
+
+# Criterion passes a test whose process merely exits with a sanitizer's status, so they must abort.
+test_environment = {
+  'ASAN_OPTIONS': 'abort_on_error=1:allocator_may_return_null=1',
+  'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
+  # The tests neither read nor change the user's own tuning and caches.
+  'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
+  'XDG_CONFIG_HOME': meson.current_build_dir() / 'config',
+  'OMP_WAIT_POLICY': 'passive',
+  'SPWIN_SOURCE_DIR': meson.project_source_root(),
+}
+
+subdir('support')
+
+# A folder adds a Criterion program, tests/test-NAME, with one line:
+#
+#   suites += {'NAME': {'sources': files('a.c', 'b.c')}}
+#
+# It may also give 'dependencies', 'depends' and 'env'. With 'oclgrind', a pattern such as
+# 'kernels/*', the tests that match it run a second time on the Oclgrind simulator.
+suites = {}
+
+foreach folder : ['formats', 'windowing', 'opencl', 'tuning', 'bench', 'fuzz']
+  if import('fs').is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+oclgrind = find_program('oclgrind', required: false)
+sanitized = get_option('b_sanitize') != 'none'
+
+foreach name, suite : suites
+  program = executable(
+    'test-' + name,
+    suite['sources'],
+    dependencies: [test_support_dep, suite.get('dependencies', [])],
+    override_options: sanitized ? [] : ['optimization=1'],
+    build_by_default: false,
+  )
+  settings = {
+    'env': test_environment + suite.get('env', {}),
+    'depends': suite.get('depends', []),
+    'timeout': 600,
+  }
+  test(name, program, suite: 'criterion', kwargs: settings)
+  if 'oclgrind' in suite and oclgrind.found() and not sanitized
+    test(
+      name + '-oclgrind',
+      find_program('support/oclgrind.sh'),
+      args: [program, '--filter', suite['oclgrind']],
+      suite: 'oclgrind',
+      kwargs: settings,
+    )
+  endif
+endforeach

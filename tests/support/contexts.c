@@ -1,0 +1,39 @@
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+spw_context *test_context(spw_backend backend) {
+  spw_context *context = NULL;
+  const spw_status status =
+      spw_context_create(&(spw_context_options){.backend = backend}, &context);
+  if (status == SPW_ERROR_NO_DEVICE && getenv("SPWIN_TEST_OPENCL") == NULL) {
+    cr_skip_test("%s", spw_error_message());
+  }
+  ASSERT_OK(status);
+  return context;
+}
+
+spw_context *test_cpu_context(spw_isa isa, int threads, int64_t grain) {
+  if (isa > spw_isa_best()) {
+    cr_skip_test("this CPU lacks %s", spw_isa_name(isa));
+  }
+  spw_context *context = test_context(SPW_BACKEND_CPU);
+  context->isa = isa;
+  context->threads = threads;
+  context->cores = threads;
+  context->grain = grain;
+  return context;
+}
+
+spw_tensor *test_place(spw_context *context, spw_tensor *host) {
+  spw_tensor *placed = NULL;
+  ASSERT_OK(spw_tensor_upload(context, host, &placed));
+  spw_tensor_free(host);
+  return placed;
+}
+
+spw_tensor *test_fetch(spw_tensor *tensor) {
+  spw_tensor *host = NULL;
+  ASSERT_OK(spw_tensor_download(tensor, &host));
+  return host;
+}

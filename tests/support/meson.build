@@ -1,0 +1,9 @@
+test_support_dep = declare_dependency(
+  link_with: static_library(
+    'test_support',
+    files('compare.c', 'contexts.c', 'faults.c', 'literals.c', 'random.c'),
+    dependencies: [spwin_internal_dep, criterion],
+    build_by_default: false,
+  ),
+  dependencies: [spwin_internal_dep, criterion],
+)
