@@ -8,7 +8,7 @@
 
 #include <spwin.h>
 
-enum { BENCH_TEXT_CAPACITY = 512 };
+enum { BENCH_TEXT_CAPACITY = 512, BENCH_MAX_RIVALS = 4 };
 
 /* What tells the cases of one benchmark apart. */
 typedef struct bench_case {
@@ -16,6 +16,7 @@ typedef struct bench_case {
   spw_type type;
   spw_backend backend;
   uint64_t seed;                     /* of the first input; further inputs count up from it */
+  const char *rival;                 /* the name of one of the benchmark's rivals, or NULL */
   const struct bench_window *window; /* the window benchmark's own axes */
 } bench_case;
 
@@ -32,6 +33,8 @@ typedef struct bench_visit {
   int64_t entries;  /* stored in a sparse result */
   bool crosses_bus; /* the bytes travel between host and device, not within one memory */
   bool is_skipped;  /* see bench_skip() */
+
+  char tuning[BENCH_TEXT_CAPACITY]; /* the tuning entries that apply */
 } bench_visit;
 
 typedef struct bench_benchmark {
@@ -56,9 +59,15 @@ typedef struct bench_benchmark {
   /* Also follows a set_up() that failed half way. */
   void (*tear_down)(bench_visit *visit);
 
-  unsigned
-      types; /* a BENCH_TYPE() for each that it has; 0 is f32 alone. The first is the default. */
+  unsigned types;   /* a BENCH_TYPE() for each that it has; 0 is f32 alone */
   bool device_only; /* it has no CPU case */
+
+  /* Other implementations to measure it against, such as {"scalar", SPW_BACKEND_CPU}. They run
+   * under `--full` or `--library NAME`, with "/library:NAME" in their names. */
+  struct {
+    const char *name;
+    spw_backend backend;
+  } rivals[BENCH_MAX_RIVALS];
 } bench_benchmark;
 
 #define BENCH_TYPE(tag) (1U << SPW_TYPE_##tag)
