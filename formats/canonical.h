@@ -14,6 +14,11 @@ spw_status spw_arrays_validate(const spw_context *context, const spw_arrays *giv
 spw_status spw_matrix_copy(const spw_context *context, const spw_arrays *checked, bool canonical,
                            spw_matrix **matrix);
 
+/* As spw_matrix_copy() for arrays that are not canonical. `order` has a place for each given
+ * entry, and receives their positions, line by line in sorted order. */
+spw_status spw_matrix_copy_ordered(const spw_context *context, const spw_arrays *checked,
+                                   int64_t *order, spw_matrix **matrix);
+
 /* Sorts and sums the lines of an owned, unshared host matrix in place. */
 spw_status spw_matrix_canonicalise(const spw_context *context, spw_matrix *matrix);
 

@@ -50,6 +50,24 @@ static inline int64_t spw_index_at(const spw_arrays *arrays, int64_t entry) {
   return spw_index_get(arrays->indices, arrays->index_bits, entry);
 }
 
+/* The first position from `first` up to `end` of a sorted array that holds `value` or more, or
+ * `end`. Branch-free: which way a search goes cannot be predicted. */
+static inline int64_t spw_lower_bound(const void *array, int bits, int64_t first, int64_t end,
+                                      int64_t value) {
+  int64_t length = end - first;
+  for (; length > 1; length -= length / 2) {
+    first += spw_index_get(array, bits, first + length / 2 - 1) < value ? length / 2 : 0;
+  }
+  return first + (length == 1 && spw_index_get(array, bits, first) < value);
+}
+
+/* Where share number `part` of `parts` begins, when lines are shared out by their entries. */
+int64_t spw_first_line_of_part(const spw_arrays *arrays, int64_t part, int64_t parts);
+
+/* Copies `count` indices between arrays of any widths, adding `shift` to each. */
+void spw_indices_copy(void *to, int to_bits, int64_t to_first, const void *from, int from_bits,
+                      int64_t from_first, int64_t count, int64_t shift);
+
 /* 32 if the shape and the entry count allow it, else 64. */
 int spw_index_bits_for(const spw_context *context, int64_t rows, int64_t columns, int64_t entries);
 

@@ -1,3 +1,12 @@
-library_sources += files('types.c')
+library_sources += files(
+  'canonical.c',
+  'convert.c',
+  'matrix.c',
+  'mirror.c',
+  'tensor.c',
+  'transpose.c',
+  'types.c',
+  'validate.c',
+)
 
 subdir('files')

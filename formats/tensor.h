@@ -12,6 +12,9 @@ void spw_tensor_replace(spw_tensor *tensor, spw_matrix *matrix);
 
 spw_tensor *spw_tensor_retain(spw_tensor *tensor);
 
+/* The tensor's format, type, shape and fill. To read its entries, acquire its matrix. */
+const spw_arrays *spw_tensor_layout(const spw_tensor *tensor);
+
 /* A new reference on the tensor's matrix, up to date with borrowed arrays in the lines from `first`
  * up to `end`, which is clamped: 0 and INT64_MAX cover them all. */
 spw_status spw_tensor_acquire(spw_tensor *tensor, int64_t first, int64_t end, spw_matrix **matrix);

@@ -1,4 +1,16 @@
-library_sources += files('configs.c')
+library_sources += files(
+  'axis.c',
+  'compute.c',
+  'configs.c',
+  'expr.c',
+  'host.c',
+  'inverse.c',
+  'job.c',
+  'lower.c',
+  'plan.c',
+  'splice.c',
+  'update.c',
+)
 
 subdir('ops')
 subdir('parser')

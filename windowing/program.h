@@ -45,6 +45,20 @@ typedef struct spw_step {
   bool checks_exponent;
 } spw_step;
 
+/* Each node of an expression becomes a step, and perhaps a cast of it. */
+enum { SPW_MAX_STEPS = 2 * SPW_MAX_NODES };
+
+/* Where a step other than a LOAD is present, for 64 entries at once, given the earlier steps'. */
+static inline uint64_t spw_step_presence(const spw_step *step, const uint64_t *present) {
+  uint64_t any = 0;
+  uint64_t all = UINT64_MAX;
+  for (int i = 0; i < step->argument_count; i++) {
+    any |= present[step->arguments[i]];
+    all &= (step->required >> i & 1) != 0 ? present[step->arguments[i]] : UINT64_MAX;
+  }
+  return step->required != 0 ? all : any;
+}
+
 /* Which entries of the union of the operands' patterns a compressed result stores. "Differs" is
  * !spw_values_equal() against the value that the same backend computes from the fills alone. */
 typedef enum spw_keep {

@@ -161,8 +161,8 @@ SPW_API spw_status spw_tensor_rebind(spw_context *context, spw_tensor *tensor,
                                      const spw_arrays *arrays);
 
 /* Describes the tensor, with indices sorted and none twice. The pointers are the tensor's, valid
- * until it is freed, rebound or updated, and NULL if it lives on a device. Values may be written.
- */
+ * until it is freed, rebound or updated. They are NULL if it lives on a device, or if a borrowed
+ * pattern is seen to have changed. Values may be written, unless the arrays are borrowed. */
 SPW_API spw_arrays spw_tensor_arrays(const spw_tensor *tensor);
 
 /* A second handle on the tensor's present arrays, which keeps them alive through an update. */

@@ -1,0 +1,185 @@
+/* Checking a user's arrays at the speed of memory. A fast pass only says whether anything is wrong;
+ * a slow one then finds the place for the message. */
+#include "formats/canonical.h"
+
+#include "formats/types.h"
+#include "src/arithmetic.h"
+#include "src/specialise.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+
+enum { ENTRIES_PER_MERGED_ENTRY = 8, LINES_PER_RUN = 64 };
+
+static spw_status check_layout(const spw_arrays *given) {
+  SPW_TRY(spw_type_check(given->type));
+  SPW_TRY(spw_format_check(given->format));
+  if (given->format == SPW_FORMAT_AUTO) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "the arrays' format is not set");
+  }
+  if (given->rows < 0 || given->columns < 0) {
+    return SPW_FAIL(SPW_ERROR_DATA, "the shape %" PRId64 " x %" PRId64 " is negative", given->rows,
+                    given->columns);
+  }
+  if (given->rows > SPW_MAX_SIDE || given->columns > SPW_MAX_SIDE) {
+    return SPW_FAIL(SPW_ERROR_LIMIT, "the shape %" PRId64 " x %" PRId64 " has a side above 2^60",
+                    given->rows, given->columns);
+  }
+  return SPW_OK;
+}
+
+static spw_status check_pointer(const char *name, const void *array, size_t alignment) {
+  if (array == NULL) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "the `%s` array is NULL", name);
+  }
+  if ((uintptr_t)array % alignment != 0) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "the `%s` array is not aligned to %zu bytes", name,
+                    alignment);
+  }
+  return SPW_OK;
+}
+
+static spw_status check_values(const spw_arrays *arrays) {
+  const size_t parts = spw_type_kind(arrays->type) == SPW_KIND_complex ? 2 : 1;
+  return arrays->entries == 0
+             ? SPW_OK
+             : check_pointer("values", arrays->values, spw_type_size(arrays->type) / parts);
+}
+
+static spw_status check_dense(spw_arrays *arrays) {
+  arrays->entries = spw_saturating_product(arrays->rows, arrays->columns);
+  if (arrays->entries > SPW_MAX_SIDE) {
+    return SPW_FAIL(SPW_ERROR_LIMIT, "a dense %" PRId64 " x %" PRId64 " matrix is too large",
+                    arrays->rows, arrays->columns);
+  }
+  if (arrays->row_stride == 0 && arrays->column_stride == 0) {
+    arrays->row_stride = arrays->columns;
+    arrays->column_stride = 1;
+  }
+  arrays->offsets = arrays->indices = NULL;
+  arrays->fill = (spw_value){0};
+  return check_values(arrays);
+}
+
+/* How many of the elements from `first` up to `end` are below the one before them. */
+SPW_INLINE int64_t count_decreases(int bits, const void *array, int64_t first, int64_t end) {
+  int64_t decreases = 0;
+  for (int64_t i = first; i < end; i++) {
+    decreases += spw_index_get(array, bits, i) < spw_index_get(array, bits, i - 1);
+  }
+  return decreases;
+}
+
+static spw_status check_offsets(spw_arrays *arrays) {
+  const int64_t lines = spw_outer_size(arrays);
+  if (spw_offset_at(arrays, 0) != 0) {
+    return SPW_FAIL(SPW_ERROR_DATA, "the first offset is %" PRId64 ", not 0",
+                    spw_offset_at(arrays, 0));
+  }
+  if (SPW_WITH_BITS(arrays->index_bits, count_decreases, arrays->offsets, 1, lines + 1) > 0) {
+    int64_t line = 1;
+    while (spw_offset_at(arrays, line) >= spw_offset_at(arrays, line - 1)) {
+      line++;
+    }
+    return SPW_FAIL(SPW_ERROR_DATA,
+                    "the offsets decrease: offset %" PRId64 " is %" PRId64 ", after %" PRId64, line,
+                    spw_offset_at(arrays, line), spw_offset_at(arrays, line - 1));
+  }
+  if (spw_offset_at(arrays, lines) > arrays->entries) {
+    return SPW_FAIL(SPW_ERROR_DATA,
+                    "the last offset is %" PRId64 ", but the arrays hold %" PRId64 " entries",
+                    spw_offset_at(arrays, lines), arrays->entries);
+  }
+  arrays->entries = spw_offset_at(arrays, lines);
+  return SPW_OK;
+}
+
+static spw_status find_stray_index(const spw_arrays *arrays) {
+  const bool by_rows = arrays->format == SPW_FORMAT_CSR;
+  for (int64_t line = 0; line < spw_outer_size(arrays); line++) {
+    for (int64_t k = spw_offset_at(arrays, line); k < spw_offset_at(arrays, line + 1); k++) {
+      const int64_t index = spw_index_at(arrays, k);
+      if (index < 0 || index >= spw_inner_size(arrays)) {
+        return SPW_FAIL(SPW_ERROR_DATA,
+                        "entry %" PRId64 ", in %s %" PRId64 ": %s %" PRId64
+                        " is outside the %" PRId64 " x %" PRId64 " matrix",
+                        k, by_rows ? "row" : "column", line, by_rows ? "column" : "row", index,
+                        arrays->rows, arrays->columns);
+      }
+    }
+  }
+  return SPW_OK;
+}
+
+/* Steps that do not rise, among the indices from `first` up to `end`. Counted at the indices' own
+ * width, so that the loop vectorises well; 32-bit offsets cannot overflow a 32-bit count. */
+SPW_INLINE int64_t count_stalls(int bits, const void *indices, int64_t first, int64_t end) {
+  int32_t narrow = 0;
+  int64_t wide = 0;
+  for (int64_t k = first + 1; k < end; k++) {
+    if (bits == 32) {
+      narrow += ((const int32_t *)indices)[k] <= ((const int32_t *)indices)[k - 1];
+    } else {
+      wide += ((const int64_t *)indices)[k] <= ((const int64_t *)indices)[k - 1];
+    }
+  }
+  return narrow + wide;
+}
+
+/* True if each line rises and stays inside the matrix. That is so when the only stalls are between
+ * lines, and the two ends of each line are in range. */
+SPW_INLINE bool lines_are_sound(int bits, const spw_arrays *arrays, int64_t first, int64_t end) {
+  const int64_t base = spw_index_get(arrays->offsets, bits, first);
+  const int64_t width = spw_inner_size(arrays);
+  int64_t stalls =
+      count_stalls(bits, arrays->indices, base, spw_index_get(arrays->offsets, bits, end));
+  bool outside = false;
+  for (int64_t line = first; line < end; line++) {
+    const int64_t start = spw_index_get(arrays->offsets, bits, line);
+    const int64_t stop = spw_index_get(arrays->offsets, bits, line + 1);
+    if (start < stop) {
+      const int64_t lowest = spw_index_get(arrays->indices, bits, start);
+      outside |= (lowest < 0) | (spw_index_get(arrays->indices, bits, stop - 1) >= width);
+      stalls -= start > base && lowest <= spw_index_get(arrays->indices, bits, start - 1);
+    }
+  }
+  return stalls == 0 && !outside;
+}
+
+static bool indices_are_sound(const spw_context *context, const spw_arrays *arrays) {
+  const int parts = spw_context_team(context, arrays->entries / ENTRIES_PER_MERGED_ENTRY);
+  bool sound = true;
+#pragma omp parallel for num_threads(parts) reduction(&& : sound)
+  for (int part = 0; part < parts; part++) {
+    const int64_t end = spw_first_line_of_part(arrays, part + 1, parts);
+    for (int64_t line = spw_first_line_of_part(arrays, part, parts); sound && line < end;
+         line += LINES_PER_RUN) {
+      sound = SPW_WITH_BITS(arrays->index_bits, lines_are_sound, arrays, line,
+                            spw_min(line + LINES_PER_RUN, end));
+    }
+  }
+  return sound;
+}
+
+spw_status spw_arrays_validate(const spw_context *context, const spw_arrays *given,
+                               spw_arrays *checked, bool *canonical) {
+  SPW_TRY(check_layout(given));
+  *checked = *given;
+  *canonical = true;
+  if (checked->format == SPW_FORMAT_DENSE) {
+    return check_dense(checked);
+  }
+  if (checked->index_bits != 32 && checked->index_bits != 64) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "index_bits is %d; use 32 or 64", checked->index_bits);
+  }
+  checked->row_stride = checked->column_stride = 0;
+  SPW_TRY(check_pointer("offsets", checked->offsets, (size_t)checked->index_bits / 8));
+  SPW_TRY(check_offsets(checked));
+  if (checked->entries == 0) {
+    return SPW_OK;
+  }
+  SPW_TRY(check_pointer("indices", checked->indices, (size_t)checked->index_bits / 8));
+  SPW_TRY(check_values(checked));
+  *canonical = indices_are_sound(context, checked);
+  return *canonical ? SPW_OK : find_stray_index(checked);
+}

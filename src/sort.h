@@ -1,0 +1,15 @@
+#ifndef SPW_SORT_H
+#define SPW_SORT_H
+
+#include <stdint.h>
+
+typedef struct spw_pair {
+  int64_t key; /* not negative */
+  int64_t payload;
+} spw_pair;
+
+/* A stable sort by key, in linear time. `spare` has room for `count` pairs too. Returns whichever
+ * of the two arrays holds the outcome. */
+spw_pair *spw_sort_pairs(spw_pair *pairs, spw_pair *spare, int64_t count);
+
+#endif

@@ -1,0 +1,38 @@
+/* A job is an expression bound to its tensors' present matrices, ready for an engine. */
+#ifndef SPW_JOB_H
+#define SPW_JOB_H
+
+#include "windowing/engine.h"
+#include "windowing/lower.h"
+
+typedef struct spw_job {
+  spw_context *context;
+  spw_format format; /* of the result; the program's differs if that is converted at the end */
+  bool converts;     /* an operand or the result, so the program alone cannot repeat the job */
+  spw_lowered lowered;
+  int bound_count;
+  spw_matrix *sources[SPW_MAX_VIEWS]; /* behind each view, when the job was made */
+} spw_job;
+
+const spw_engine *spw_engine_of(const spw_context *context);
+
+/* An error unless the matrix lives where the context computes. */
+spw_status spw_check_placement(const spw_context *context, const spw_matrix *matrix);
+
+/* The job borrows `expr`. With `drops_fill`, the result stores only what differs from its fill. */
+spw_status spw_job_create(spw_context *context, const spw_expr *expr, spw_format format,
+                          bool drops_fill, spw_job *job);
+
+/* `recipe` may be NULL, and may be left NULL. */
+spw_status spw_job_run(const spw_job *job, spw_matrix **result, spw_recipe **recipe);
+
+/* Whether each view's tensor still holds the matrix that the job has bound. */
+spw_status spw_job_is_current(const spw_job *job, bool *current);
+
+void spw_job_destroy(spw_job *job);
+
+/* Creates, runs and destroys a job. */
+spw_status spw_evaluate(spw_context *context, const spw_expr *expr, spw_format format,
+                        bool drops_fill, spw_matrix **result);
+
+#endif

@@ -1,0 +1,125 @@
+#include "formats/tensor.h"
+#include "src/memory.h"
+#include "src/status.h"
+#include "windowing/job.h"
+
+#include <string.h>
+
+struct spw_plan {
+  spw_context *context;
+  spw_expr *expr;
+  spw_format format;
+  spw_tensor *result;
+
+  /* The last assembly. `matrix` is NULL while there is none. */
+  spw_job job;
+  spw_recipe *recipe;
+  spw_matrix *matrix;
+};
+
+static void forget_assembly(spw_plan *plan) {
+  if (plan->recipe != NULL) {
+    plan->recipe->destroy(plan->recipe);
+  }
+  if (plan->matrix != NULL) {
+    spw_job_destroy(&plan->job);
+    spw_matrix_release(plan->matrix);
+  }
+  plan->recipe = NULL;
+  plan->matrix = NULL;
+}
+
+static bool is_result(const spw_plan *plan, const spw_matrix *matrix) {
+  return matrix != NULL && spw_tensor_layout(plan->result) == &matrix->arrays;
+}
+
+static bool host_patterns_equal(const spw_matrix *first, const spw_matrix *second) {
+  const spw_arrays *a = &first->arrays;
+  const spw_arrays *b = &second->arrays;
+  const size_t index_size = (size_t)a->index_bits / 8;
+  return first->device == NULL && a->format == b->format && a->entries == b->entries &&
+         (a->format == SPW_FORMAT_DENSE ||
+          (a->index_bits == b->index_bits &&
+           memcmp(a->offsets, b->offsets, (size_t)(spw_outer_size(a) + 1) * index_size) == 0 &&
+           memcmp(a->indices, b->indices, (size_t)a->entries * index_size) == 0));
+}
+
+/* Runs afresh. While the pattern is that of `settled`, the values go there, so that the caller's
+ * pointers into the result stay good even for a job that has no recipe. */
+static spw_status assemble(spw_plan *plan, spw_matrix *settled) {
+  forget_assembly(plan);
+  SPW_TRY(spw_job_create(plan->context, plan->expr, plan->format, false, &plan->job));
+  const spw_status status = spw_job_run(&plan->job, &plan->matrix, &plan->recipe);
+  if (status != SPW_OK) {
+    spw_job_destroy(&plan->job);
+    forget_assembly(plan);
+    return status;
+  }
+  if (settled != NULL && host_patterns_equal(settled, plan->matrix)) {
+    const spw_arrays *fresh = &plan->matrix->arrays;
+    memcpy(settled->arrays.values, fresh->values,
+           (size_t)fresh->entries * spw_type_size(fresh->type));
+    spw_matrix_release(plan->matrix);
+    plan->matrix = spw_matrix_retain(settled);
+  }
+  spw_tensor_replace(plan->result, spw_matrix_retain(plan->matrix));
+  return SPW_OK;
+}
+
+spw_status spw_plan_create(spw_context *context, spw_expr *expr, spw_format format,
+                           spw_plan **plan) {
+  SPW_REQUIRE(context);
+  SPW_REQUIRE(expr);
+  SPW_REQUIRE(plan);
+  spw_plan *created = spw_allocate_zeroed(1, sizeof *created);
+  if (created == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  created->context = spw_context_retain(context);
+  created->expr = spw_expr_retain(expr);
+  created->format = format;
+  spw_status status = spw_tensor_adopt(NULL, &created->result);
+  if (status == SPW_OK) {
+    status = assemble(created, NULL);
+  }
+  if (status != SPW_OK) {
+    spw_plan_free(created);
+    return status;
+  }
+  *plan = created;
+  return SPW_OK;
+}
+
+spw_status spw_plan_compute(spw_plan *plan) {
+  SPW_REQUIRE(plan);
+  bool current = is_result(plan, plan->matrix); /* the user may have updated the result itself */
+  if (current) {
+    SPW_TRY(spw_job_is_current(&plan->job, &current));
+  }
+  if (!current) {
+    return assemble(plan, NULL);
+  }
+  const spw_program *program = &plan->job.lowered.program;
+  if (plan->recipe != NULL) {
+    bool fits = true;
+    SPW_TRY(plan->recipe->refill(plan->recipe, plan->context, program, plan->matrix, &fits));
+    return fits ? SPW_OK : assemble(plan, NULL);
+  }
+  if (program->result.format == SPW_FORMAT_DENSE && !plan->job.converts &&
+      plan->matrix->arrays.entries > 0) {
+    return spw_engine_of(plan->context)->dense(plan->context, program, plan->matrix);
+  }
+  return assemble(plan, plan->matrix); /* which the result's handle keeps alive */
+}
+
+spw_tensor *spw_plan_result(const spw_plan *plan) { return plan != NULL ? plan->result : NULL; }
+
+void spw_plan_free(spw_plan *plan) {
+  if (plan != NULL) {
+    forget_assembly(plan);
+    spw_tensor_free(plan->result);
+    spw_expr_free(plan->expr);
+    spw_context_free(plan->context);
+    spw_release(plan);
+  }
+}
