@@ -1,0 +1,1 @@
+library_sources += files('grammar.c', 'indices.c', 'lexer.c', 'lists.c', 'statement.c', 'terms.c')
