@@ -1,0 +1,139 @@
+#include "formats/files/output.h"
+
+#include "src/status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_LINKS = 40, NAME_ATTEMPTS = 100 };
+
+static const char descriptor_folder[] = "/proc/self/fd";
+
+static spw_status cannot_write(const spw_output *output) {
+  return SPW_FAIL(SPW_ERROR_IO, "%s: cannot write: %m", output->path);
+}
+
+/* `result` becomes the path of `name` in the folder of `path`, and may be `path` itself. */
+static bool path_beside(const char *path, const char *name, char result[PATH_MAX]) {
+  const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
+  const size_t folder_length = slash != NULL ? (size_t)(slash + 1 - path) : 0;
+  if (folder_length + strlen(name) >= PATH_MAX) {
+    errno = ENAMETOOLONG;
+    return false;
+  }
+  memmove(result, path, folder_length);
+  memcpy(result + folder_length, name, strlen(name) + 1);
+  return true;
+}
+
+/* Unlike realpath(), this also follows a link to a file that does not exist yet. */
+static bool find_target(spw_output *output) {
+  char link[PATH_MAX];
+  bool found = path_beside("", output->path, output->target);
+  for (int followed = 0; found && followed < MOST_LINKS; followed++) {
+    const ssize_t length = readlink(output->target, link, sizeof link - 1);
+    if (length < 0) {
+      break;
+    }
+    link[length] = '\0';
+    found = path_beside(output->target, link, output->target);
+  }
+  return found;
+}
+
+/* Gives the open file a fresh hidden name beside the target, or creates one if none is open. */
+static bool name_temporary(spw_output *output) {
+  static atomic_uint serial;
+  char open_file[64], name[64];
+  (void)snprintf(open_file, sizeof open_file, "%s/%d", descriptor_folder, output->descriptor);
+  for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
+    (void)snprintf(name, sizeof name, ".spwin-%d-%u.tmp", (int)getpid(), serial++);
+    if (!path_beside(output->target, name, output->temporary)) {
+      break;
+    }
+    if (output->descriptor < 0) {
+      output->descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (output->descriptor >= 0) {
+        return true;
+      }
+    } else if (linkat(AT_FDCWD, open_file, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0) {
+      return true;
+    }
+    if (errno != EEXIST) {
+      break;
+    }
+  }
+  output->temporary[0] = '\0';
+  return false;
+}
+
+static bool open_temporary(spw_output *output) {
+  char folder[PATH_MAX];
+  if (path_beside(output->target, ".", folder) && access(descriptor_folder, X_OK) == 0) {
+    output->descriptor = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  }
+  /* Some file systems, such as NFS, have no unnamed files. */
+  return output->descriptor >= 0 || name_temporary(output);
+}
+
+spw_status spw_output_open(const char *path, spw_output *output) {
+  *output = (spw_output){.descriptor = -1, .path = path};
+  struct stat old;
+  output->replaces = stat(path, &old) == 0;
+  if (output->replaces ? access(path, W_OK) != 0 : errno != ENOENT) {
+    return cannot_write(output);
+  }
+  if (output->replaces && !S_ISREG(old.st_mode)) {
+    output->is_direct = true;
+    output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    return output->descriptor >= 0 ? SPW_OK : cannot_write(output);
+  }
+  if (!find_target(output) || !open_temporary(output)) {
+    return cannot_write(output);
+  }
+  if (output->replaces) {
+    /* Either may be refused, for another user's file or on a file system with no owners. */
+    (void)!fchown(output->descriptor, old.st_uid, old.st_gid);
+    (void)fchmod(output->descriptor, old.st_mode & 0777);
+  }
+  return SPW_OK;
+}
+
+spw_status spw_output_write(spw_output *output, const void *bytes, size_t length) {
+  for (size_t done = 0; done < length;) {
+    const ssize_t written = write(output->descriptor, (const char *)bytes + done, length - done);
+    if (written < 0 && errno != EINTR) {
+      return cannot_write(output);
+    }
+    done += written > 0 ? (size_t)written : 0;
+  }
+  return SPW_OK;
+}
+
+/* A power cut must not cost the old file too, so its successor reaches the disk first. */
+static bool make_ready(spw_output *output) {
+  return (!output->replaces || fdatasync(output->descriptor) == 0) &&
+         (output->temporary[0] != '\0' || name_temporary(output));
+}
+
+spw_status spw_output_close(spw_output *output, spw_status written) {
+  spw_status status = written;
+  if (status == SPW_OK && !output->is_direct && !make_ready(output)) {
+    status = cannot_write(output);
+  }
+  if (close(output->descriptor) != 0 && status == SPW_OK) {
+    status = cannot_write(output);
+  }
+  if (status == SPW_OK && !output->is_direct && rename(output->temporary, output->target) != 0) {
+    status = cannot_write(output);
+  }
+  if (status != SPW_OK && output->temporary[0] != '\0') {
+    (void)unlink(output->temporary);
+  }
+  return status;
+}
