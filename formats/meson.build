@@ -1,6 +1,7 @@
 library_sources += files(
   'canonical.c',
   'convert.c',
+  'device.c',
   'matrix.c',
   'mirror.c',
   'tensor.c',

@@ -1,0 +1,90 @@
+/* Program binaries on disk. A file is a header, the whole key, and the binary. The key is compared
+ * and the binary checksummed, because a driver may crash on a binary that is damaged. */
+#include "src/memory.h"
+#include "src/opencl/internal.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAGIC "spwincl1"
+
+typedef struct header {
+  char magic[sizeof MAGIC - 1];
+  uint64_t key_size, binary_size, checksum;
+} header;
+
+static bool path_for(const spw_text *key, char path[PATH_MAX]) {
+  const char *xdg = getenv("XDG_CACHE_HOME");
+  const bool has_xdg = xdg != NULL && xdg[0] == '/';
+  const char *base = has_xdg ? xdg : getenv("HOME");
+  return base != NULL && base[0] == '/' &&
+         snprintf(path, PATH_MAX, "%s%s/spwin/%016" PRIx64 ".bin", base, has_xdg ? "" : "/.cache",
+                  spw_cl_hash(key->characters, key->length)) < PATH_MAX;
+}
+
+static unsigned char *read_binary(FILE *file, const spw_text *key, size_t *size) {
+  header head;
+  struct stat about;
+  if (fstat(fileno(file), &about) != 0 || fread(&head, sizeof head, 1, file) != 1 ||
+      memcmp(head.magic, MAGIC, sizeof head.magic) != 0 || head.key_size != key->length ||
+      head.binary_size != (uint64_t)about.st_size - sizeof head - key->length) {
+    return NULL;
+  }
+  const size_t length = (size_t)about.st_size - sizeof head;
+  unsigned char *bytes = length > key->length ? spw_allocate((int64_t)length, 1) : NULL;
+  if (bytes == NULL || fread(bytes, length, 1, file) != 1 ||
+      memcmp(bytes, key->characters, key->length) != 0 ||
+      spw_cl_hash(bytes + key->length, head.binary_size) != head.checksum) {
+    spw_release(bytes);
+    return NULL;
+  }
+  *size = head.binary_size;
+  return memmove(bytes, bytes + key->length, *size);
+}
+
+unsigned char *spw_cl_cache_load(const spw_text *key, size_t *size) {
+  char path[PATH_MAX];
+  FILE *file = path_for(key, path) ? fopen(path, "rbe") : NULL;
+  if (file == NULL) {
+    return NULL;
+  }
+  unsigned char *binary = read_binary(file, key, size);
+  (void)fclose(file);
+  return binary;
+}
+
+static void make_folders(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(path, S_IRWXU);
+    *slash = '/';
+  }
+}
+
+static bool write_all(int file, const void *bytes, size_t size) {
+  return write(file, bytes, size) == (ssize_t)size;
+}
+
+void spw_cl_cache_store(const spw_text *key, const unsigned char *binary, size_t size) {
+  char path[PATH_MAX], draft[PATH_MAX + 8];
+  if (!path_for(key, path)) {
+    return;
+  }
+  make_folders(path);
+  (void)snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+  const int file = mkstemp(draft);
+  if (file < 0) {
+    return;
+  }
+  const header head = {MAGIC, key->length, size, spw_cl_hash(binary, size)};
+  const bool written = write_all(file, &head, sizeof head) &&
+                       write_all(file, key->characters, key->length) &&
+                       write_all(file, binary, size);
+  if (close(file) != 0 || !written || rename(draft, path) != 0) {
+    unlink(draft);
+  }
+}

@@ -1,0 +1,74 @@
+#include "src/memory.h"
+#include "src/opencl/internal.h"
+#include "src/status.h"
+
+typedef struct spw_cl_attachment {
+  struct spw_cl_attachment *next;
+  const void *owner;
+  void (*destroy)(void *state);
+  max_align_t state[];
+} attachment;
+
+static spw_status create_queue(spw_cl *cl, const char *wanted) {
+  SPW_TRY(spw_cl_find(wanted, &cl->device));
+  const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                              (cl_context_properties)cl->device.platform, 0};
+  SPW_TRY(SPW_CL_CREATE(cl->context, clCreateContext, properties, 1, &cl->device.id, NULL, NULL));
+  return SPW_CL_CREATE(cl->queue, clCreateCommandQueue, cl->context, cl->device.id, 0);
+}
+
+spw_status spw_cl_open(const char *wanted, spw_cl **cl) {
+  spw_cl *opened = spw_allocate_zeroed(1, sizeof *opened);
+  if (opened == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  pthread_mutex_init(&opened->pool.lock, NULL);
+  const spw_status status = create_queue(opened, wanted);
+  if (status != SPW_OK) {
+    spw_cl_close(opened);
+    return status;
+  }
+  *cl = opened;
+  return SPW_OK;
+}
+
+void spw_cl_close(spw_cl *cl) {
+  if (cl == NULL) {
+    return;
+  }
+  spw_cl_drain(cl);
+  spw_cl_forget_profile(cl);
+  while (cl->states != NULL) {
+    attachment *attached = cl->states;
+    cl->states = attached->next;
+    if (attached->destroy != NULL) {
+      attached->destroy(attached->state);
+    }
+    spw_release(attached);
+  }
+  spw_cl_forget_programs(cl);
+  spw_cl_trim(cl);
+  SPW_CL_RELEASE(clReleaseCommandQueue, cl->queue);
+  SPW_CL_RELEASE(clReleaseContext, cl->context);
+  pthread_mutex_destroy(&cl->pool.lock);
+  spw_release(cl);
+}
+
+const spw_device_info *spw_cl_info(const spw_cl *cl) { return &cl->device.info; }
+
+const spw_cl_traits *spw_cl_traits_of(const spw_cl *cl) { return &cl->device.traits; }
+
+void *spw_cl_state(spw_cl *cl, const void *owner, size_t size, void (*destroy)(void *state)) {
+  for (attachment *attached = cl->states; attached != NULL; attached = attached->next) {
+    if (attached->owner == owner) {
+      return attached->state;
+    }
+  }
+  attachment *added = spw_allocate_zeroed(1, sizeof *added + size);
+  if (added == NULL) {
+    return NULL;
+  }
+  *added = (attachment){cl->states, owner, destroy};
+  cl->states = added;
+  return added->state;
+}

@@ -1,0 +1,134 @@
+/* Device buffers are pooled: creating one, and its first use, cost more than most kernels. */
+#include "src/memory.h"
+#include "src/opencl/internal.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+
+enum {
+  SMALLEST_CAPACITY = 256,
+  CAPACITY_BITS = 4, /* significant ones, so that a buffer wastes at most an eighth */
+  MOST_IDLE = 128,
+  IDLE_SHARE_OF_MEMORY = 6,
+};
+
+/* Oclgrind checks bounds and first uses against the buffer, and a pool would blind it. */
+static bool is_pooled(const spw_cl *cl) {
+  return strcmp(cl->device.info.platform, "Oclgrind") != 0;
+}
+
+static int64_t capacity_for(const spw_cl *cl, int64_t bytes) {
+  if (!is_pooled(cl)) {
+    return spw_max(bytes, 1);
+  }
+  const int64_t least = spw_max(bytes, SMALLEST_CAPACITY);
+  const int64_t unit = INT64_C(1) << (spw_bits_below(least) - CAPACITY_BITS);
+  return spw_min(spw_divide_up(least, unit) * unit, cl->device.traits.buffer_bytes);
+}
+
+static int64_t memory_of(const spw_cl *cl) {
+  const int64_t bytes = (int64_t)cl->device.info.memory_bytes;
+  return cl->device.traits.shares_host_memory ? spw_min(bytes, spw_memory_limit()) : bytes;
+}
+
+static spw_cl_buffer *unlink_idle(spw_cl *cl, spw_cl_buffer **link) {
+  spw_cl_buffer *buffer = *link;
+  *link = buffer->next_idle;
+  cl->pool.idle_bytes -= buffer->capacity;
+  cl->pool.idle_count--;
+  return buffer;
+}
+
+/* Keeps the newest idle buffers that fit in `bytes`. The caller holds the lock. */
+static void shrink(spw_cl *cl, int64_t bytes) {
+  if (cl->pool.idle_bytes <= bytes && cl->pool.idle_count <= MOST_IDLE) {
+    return;
+  }
+  int kept = 0;
+  for (spw_cl_buffer **link = &cl->pool.idle; *link != NULL;) {
+    if ((*link)->capacity <= bytes && kept < MOST_IDLE) {
+      bytes -= (*link)->capacity;
+      kept++;
+      link = &(*link)->next_idle;
+    } else {
+      spw_cl_buffer *buffer = unlink_idle(cl, link);
+      SPW_CL_RELEASE(clReleaseMemObject, buffer->memory);
+      spw_release(buffer);
+    }
+  }
+}
+
+void spw_cl_trim(spw_cl *cl) {
+  pthread_mutex_lock(&cl->pool.lock);
+  shrink(cl, 0);
+  pthread_mutex_unlock(&cl->pool.lock);
+}
+
+static spw_cl_buffer *take_idle(spw_cl *cl, int64_t capacity) {
+  for (spw_cl_buffer **link = &cl->pool.idle; *link != NULL; link = &(*link)->next_idle) {
+    if ((*link)->capacity == capacity) {
+      return unlink_idle(cl, link);
+    }
+  }
+  return NULL;
+}
+
+/* Drivers grant more than there is, and fail at the first use: so the pool keeps count itself. */
+static spw_status create(spw_cl *cl, int64_t capacity, spw_cl_buffer **buffer) {
+  const int64_t spare = memory_of(cl) - cl->pool.busy_bytes - capacity;
+  if (spare < 0) {
+    return SPW_FAIL(SPW_ERROR_MEMORY,
+                    "out of memory on %s: %" PRId64 " bytes are needed, and %" PRId64
+                    " of its %" PRId64 " are in use",
+                    cl->device.info.name, capacity, cl->pool.busy_bytes, memory_of(cl));
+  }
+  shrink(cl, spare / 2);
+  spw_cl_buffer *created = spw_allocate(1, sizeof *created);
+  if (created == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  *created = (spw_cl_buffer){.capacity = capacity, .cl = cl};
+  const spw_status status = SPW_CL_CREATE(created->memory, clCreateBuffer, cl->context,
+                                          CL_MEM_READ_WRITE, (size_t)capacity, NULL);
+  if (status != SPW_OK) {
+    spw_release(created);
+    return status;
+  }
+  *buffer = created;
+  return SPW_OK;
+}
+
+spw_status spw_cl_allocate(spw_cl *cl, int64_t count, size_t size, spw_cl_buffer **buffer) {
+  const int64_t bytes = count < 0 ? INT64_MAX : spw_saturating_product(count, (int64_t)size);
+  if (bytes > cl->device.traits.buffer_bytes) {
+    return SPW_FAIL(SPW_ERROR_MEMORY,
+                    "out of memory on %s: an array of %" PRId64 " x %zu bytes exceeds its largest "
+                    "buffer, of %" PRId64 " bytes",
+                    cl->device.info.name, count, size, cl->device.traits.buffer_bytes);
+  }
+  const int64_t capacity = capacity_for(cl, bytes);
+  pthread_mutex_lock(&cl->pool.lock);
+  spw_cl_buffer *taken = take_idle(cl, capacity);
+  const spw_status status = taken != NULL ? SPW_OK : create(cl, capacity, &taken);
+  if (status == SPW_OK) {
+    cl->pool.busy_bytes += capacity;
+    *buffer = taken;
+  }
+  pthread_mutex_unlock(&cl->pool.lock);
+  return status;
+}
+
+void spw_cl_release(spw_cl_buffer *buffer) {
+  if (buffer == NULL) {
+    return;
+  }
+  spw_cl *cl = buffer->cl;
+  pthread_mutex_lock(&cl->pool.lock);
+  buffer->next_idle = cl->pool.idle;
+  cl->pool.idle = buffer;
+  cl->pool.idle_count++;
+  cl->pool.idle_bytes += buffer->capacity;
+  cl->pool.busy_bytes -= buffer->capacity;
+  shrink(cl, is_pooled(cl) ? memory_of(cl) / IDLE_SHARE_OF_MEMORY : 0);
+  pthread_mutex_unlock(&cl->pool.lock);
+}
