@@ -11,6 +11,8 @@
 #define REAL_MAX FLT_MAX
 #define REAL_MIN FLT_MIN
 #define LARGE_EXPONENT 88 /* exp() of this is still finite */
+#define SAFE_TO_SQUARE 0x1p40F
+#define RESCALE 0x1p90F
 #define NAMED(name) spw_c64_complex_##name
 #else
 #define COMPLEX spw_c128
@@ -18,6 +20,8 @@
 #define REAL_MAX DBL_MAX
 #define REAL_MIN DBL_MIN
 #define LARGE_EXPONENT 709
+#define SAFE_TO_SQUARE 0x1p400
+#define RESCALE 0x1p600
 #define NAMED(name) spw_c128_complex_##name
 #endif
 
@@ -38,26 +42,36 @@ static inline COMPLEX NAMED(subtract)(COMPLEX a, COMPLEX b) {
   return NAMED(make)(a.re - b.re, a.im - b.im);
 }
 
+/* Fused just where NumPy's is, so that the two agree to the bit. */
 static inline COMPLEX NAMED(multiply)(COMPLEX a, COMPLEX b) {
-  return NAMED(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+  return NAMED(make)(fma(a.re, b.re, -(a.im * b.im)), fma(a.re, b.im, a.im * b.re));
 }
 
-/* Smith's method: dividing through by the divisor's larger part keeps the squares in range. */
+/* Smith's method: dividing through by the divisor's larger part keeps the squares in range. Both
+ * parts are sums, as GCC 12 fuses a sum beside a difference even with contraction off. */
 static inline COMPLEX NAMED(divide)(COMPLEX a, COMPLEX b) {
-  if (b.re == 0 && b.im == 0) {
-    return NAMED(make)(a.re / fabs(b.re), a.im / fabs(b.re));
-  }
-  if (fabs(b.re) >= fabs(b.im)) {
-    const REAL ratio = b.im / b.re;
-    const REAL scale = 1 / (b.re + b.im * ratio);
-    return NAMED(make)((a.re + a.im * ratio) * scale, (a.im - a.re * ratio) * scale);
-  }
-  const REAL ratio = b.re / b.im;
-  const REAL scale = 1 / (b.im + b.re * ratio);
-  return NAMED(make)((a.re * ratio + a.im) * scale, (a.im * ratio - a.re) * scale);
+  const bool upright = fabs(b.re) >= fabs(b.im);
+  const COMPLEX top = NAMED(choose)(upright, a, NAMED(make)(a.im, -a.re));
+  const COMPLEX bottom = NAMED(choose)(upright, b, NAMED(make)(b.im, -b.re));
+  const REAL ratio = bottom.im / bottom.re;
+  const REAL scale = 1 / (bottom.re + bottom.im * ratio);
+  const REAL minus_re = upright ? -a.re : -a.im;
+  const COMPLEX quotient =
+      NAMED(make)((top.re + top.im * ratio) * scale, (top.im + minus_re * ratio) * scale);
+  const REAL infinity = INFINITY;
+  return NAMED(choose)(b.re == 0 && b.im == 0, NAMED(make)(a.re * infinity, a.im * infinity),
+                       quotient);
 }
 
-static inline REAL NAMED(absolute)(COMPLEX a) { return hypot(a.re, a.im); }
+/* As hypot(), in a form that vectorises: a power of two keeps the squares in range. */
+static inline REAL NAMED(absolute)(COMPLEX a) {
+  const REAL size = fabs(a.re) + fabs(a.im);
+  const REAL scale = size > SAFE_TO_SQUARE ? 1 / RESCALE : size < 1 / SAFE_TO_SQUARE ? RESCALE : 1;
+  const REAL re = a.re * scale;
+  const REAL im = a.im * scale;
+  const REAL modulus = sqrt(re * re + im * im) / scale;
+  return fabs(a.re) == INFINITY || fabs(a.im) == INFINITY ? INFINITY : modulus;
+}
 
 static inline bool NAMED(has_nan)(COMPLEX a) { return isnan(a.re) || isnan(a.im); }
 
@@ -146,17 +160,22 @@ static inline COMPLEX NAMED(tanh)(COMPLEX a) {
   return NAMED(make)(growth * cosh(a.re) / divisor, sine * cosine / divisor);
 }
 
+/* NumPy's power does not fuse, which shows where a product overflows. */
+static inline COMPLEX NAMED(unfused_product)(COMPLEX a, COMPLEX b) {
+  return NAMED(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
 /* By squaring. The powers 1 to 3 never multiply by 1, which would turn an inf into NaN. */
 static inline COMPLEX NAMED(whole_power)(COMPLEX a, int exponent) {
   if (exponent >= 1 && exponent <= 3) {
-    const COMPLEX square = NAMED(multiply)(a, a);
-    return exponent == 1 ? a : exponent == 2 ? square : NAMED(multiply)(a, square);
+    const COMPLEX square = NAMED(unfused_product)(a, a);
+    return exponent == 1 ? a : exponent == 2 ? square : NAMED(unfused_product)(a, square);
   }
   const COMPLEX one = NAMED(make)(1, 0);
   COMPLEX product = one;
   for (int bits = exponent < 0 ? -exponent : exponent; bits != 0; bits >>= 1) {
-    product = bits & 1 ? NAMED(multiply)(product, a) : product;
-    a = NAMED(multiply)(a, a);
+    product = bits & 1 ? NAMED(unfused_product)(product, a) : product;
+    a = NAMED(unfused_product)(a, a);
   }
   return exponent < 0 ? NAMED(divide)(one, product) : product;
 }
@@ -172,12 +191,12 @@ static inline COMPLEX NAMED(direction)(COMPLEX a) {
 
 /* The product of C's Annex G, which stays infinite where the plain one has NaN in both parts. */
 static inline COMPLEX NAMED(multiply_infinities)(COMPLEX a, COMPLEX b) {
-  const COMPLEX plain = NAMED(multiply)(a, b);
-  const bool infinite = isinf(a.re) || isinf(a.im) || isinf(b.re) || isinf(b.im);
+  const COMPLEX plain = NAMED(unfused_product)(a, b);
+  const bool infinite = isinf(fmax(fabs(a.re), fabs(a.im)) * fmax(fabs(b.re), fabs(b.im)));
   if (!infinite || !isnan(plain.re) || !isnan(plain.im)) {
     return plain;
   }
-  const COMPLEX direction = NAMED(multiply)(NAMED(direction)(a), NAMED(direction)(b));
+  const COMPLEX direction = NAMED(unfused_product)(NAMED(direction)(a), NAMED(direction)(b));
   return NAMED(make)(direction.re * INFINITY, direction.im * INFINITY);
 }
 
@@ -199,6 +218,8 @@ static inline COMPLEX NAMED(power)(COMPLEX a, COMPLEX b) {
 #undef REAL_MAX
 #undef REAL_MIN
 #undef LARGE_EXPONENT
+#undef SAFE_TO_SQUARE
+#undef RESCALE
 #undef NAMED
 
 #endif
