@@ -1,0 +1,56 @@
+/* The choices that an open device keeps. */
+#include "src/tuning/tuning.h"
+
+#include "src/status.h"
+#include "src/tuning/database.h"
+
+#include <stdio.h>
+
+void spw_tuning_look_up(const spw_device_info *info, const spw_cl_traits *traits,
+                        spw_tuning *tuning) {
+  const spw_tuning_device device = {
+      .name = info->name,
+      .architecture = traits->architecture,
+      .vendor = traits->vendor,
+      .type = traits->type,
+      .limits = {traits->group_size, traits->local_bytes},
+  };
+  char path[PATH_MAX];
+  spw_tuning_resolve(&device, spw_tuning_user_path(path) == SPW_OK ? path : NULL, tuning);
+}
+
+static spw_status resolved_tuning(spw_context *context, spw_tuning **tuning) {
+  static const char owner;
+  *tuning = spw_cl_state(context->cl, &owner, sizeof **tuning, NULL);
+  if (*tuning == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  if ((*tuning)->device.name == NULL) {
+    spw_tuning_look_up(spw_cl_info(context->cl), spw_cl_traits_of(context->cl), *tuning);
+  }
+  return SPW_OK;
+}
+
+spw_status spw_tuning_of(spw_context *context, const spw_tuning **tuning) {
+  spw_tuning *resolved = NULL;
+  SPW_TRY(resolved_tuning(context, &resolved));
+  *tuning = resolved;
+  return SPW_OK;
+}
+
+spw_status spw_tuning_choose(spw_context *context, spw_tuned_kernel kernel, spw_type type,
+                             spw_parameters *parameters) {
+  spw_tuning *tuning = NULL;
+  SPW_TRY(resolved_tuning(context, &tuning));
+  *parameters = tuning->choices[kernel][type].parameters;
+  return SPW_OK;
+}
+
+spw_status spw_tuning_override(spw_context *context, spw_tuned_kernel kernel, spw_type type,
+                               const spw_parameters *parameters) {
+  spw_tuning *tuning = NULL;
+  SPW_TRY(resolved_tuning(context, &tuning));
+  SPW_TRY(spw_parameters_fit(kernel, type, parameters, tuning->device.limits));
+  tuning->choices[kernel][type] = (spw_tuning_choice){*parameters, "override"};
+  return SPW_OK;
+}
