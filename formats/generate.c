@@ -1,0 +1,249 @@
+/* Random matrices. Each cell is stored or not independently, so the gap from one entry to the next
+ * is geometric and one draw finds each entry. The cells are cut into pieces that depend on the
+ * parameters alone, and each piece has a random stream of its own: threads cannot change a bit. */
+#include "formats/generate.h"
+
+#include "formats/tensor.h"
+#include "formats/triplets.h"
+#include "formats/types.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "src/status.h"
+
+#include <Random123/philox.h>
+#include <inttypes.h>
+#include <math.h>
+
+const char *const spw_structure_names[SPW_STRUCTURE_COUNT] = {
+    [SPW_STRUCTURE_UNIFORM] = "uniform",
+    [SPW_STRUCTURE_BANDED] = "banded",
+    [SPW_STRUCTURE_POWERLAW] = "powerlaw",
+};
+
+/* Rows x columns needs up to 120 bits. */
+__extension__ typedef unsigned __int128 cell_count;
+
+/* Changing any of these changes every matrix. */
+enum { ENTRIES_PER_PIECE = 4096, LARGEST_INTEGER = 100, RANKS_PER_STRATUM = 8 };
+static const double band_density = 0.5; /* so that two seeds differ within the band */
+
+/* How rows are laid out for drawing: they are numbered by rank, and each has `width` cells. */
+typedef struct layout {
+  const spw_generator *generator;
+  int64_t width;
+  int64_t shuffle_stride, shuffle_shift; /* row = (rank * stride + shift) mod rows */
+} layout;
+
+/* A run of cells, counted along the ranks, that are all equally likely to be stored. */
+typedef struct piece {
+  cell_count first, end;
+  double probability;
+  int64_t first_entry;
+} piece;
+
+static philox4x64_ctr_t draw(uint64_t seed, int64_t stream, int64_t position) {
+  const philox4x64_ctr_t counter = {{(uint64_t)position, (uint64_t)stream, 0, 0}};
+  const philox4x64_key_t key = {{seed, 0}};
+  return philox4x64(counter, key);
+}
+
+/* In (0, 1]. */
+static double unit_interval(uint64_t bits) { return (double)((bits >> 11) + 1) * 0x1p-53; }
+
+/* Never zero, so that a dense matrix has the same pattern. */
+static spw_value value_from(spw_type type, uint64_t first, uint64_t second) {
+  switch (type) {
+  case SPW_TYPE_BOOL:
+    return (spw_value){.b8 = 1};
+  case SPW_TYPE_I32:
+    return (spw_value){.i32 = (int32_t)(1 + first % LARGEST_INTEGER)};
+  case SPW_TYPE_I64:
+    return (spw_value){.i64 = (int64_t)(1 + first % LARGEST_INTEGER)};
+  case SPW_TYPE_F32:
+  case SPW_TYPE_C64:
+    return (spw_value){.c64 = {(float)unit_interval(first), (float)unit_interval(second)}};
+  default:
+    return (spw_value){.c128 = {unit_interval(first), unit_interval(second)}};
+  }
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
+
+static layout lay_out(const spw_generator *generator) {
+  layout chosen = {generator, generator->columns, 1, 0};
+  if (generator->structure == SPW_STRUCTURE_BANDED) {
+    const double width = ceil((double)generator->columns * generator->density / band_density);
+    chosen.width = spw_min((int64_t)width, generator->columns);
+  }
+  if (generator->structure == SPW_STRUCTURE_POWERLAW && generator->rows > 0) {
+    /* Steps of the golden ratio spread the heavy rows evenly over the matrix. */
+    chosen.shuffle_stride = (int64_t)(0.6180339887498949 * (double)generator->rows);
+    while (common_divisor(chosen.shuffle_stride, generator->rows) != 1) {
+      chosen.shuffle_stride++;
+    }
+    chosen.shuffle_shift = (int64_t)(draw(generator->seed, -1, 0).v[0] % (uint64_t)generator->rows);
+  }
+  return chosen;
+}
+
+static int64_t row_of(const layout *cells, int64_t rank) {
+  const cell_count shuffled = (cell_count)rank * cells->shuffle_stride + cells->shuffle_shift;
+  return (int64_t)(shuffled % cells->generator->rows);
+}
+
+/* A row's cells are centred on the diagonal, as far as the matrix's edges allow. */
+static int64_t first_column_of(const layout *cells, int64_t row) {
+  const spw_generator *generator = cells->generator;
+  const int64_t diagonal = (int64_t)((cell_count)row * generator->columns / generator->rows);
+  return spw_clamp(diagonal - cells->width / 2, 0, generator->columns - cells->width);
+}
+
+/* A stratum is a run of ranks with one probability. Under the power law a row's expected length is
+ * inversely proportional to its rank, in small steps. Otherwise there is a single stratum. */
+static int64_t stratum_end(const spw_generator *generator, int64_t first) {
+  return generator->structure == SPW_STRUCTURE_POWERLAW
+             ? spw_min(first + 1 + first / RANKS_PER_STRATUM, generator->rows)
+             : generator->rows;
+}
+
+static double weight_from(const spw_generator *generator, int64_t first) {
+  double weight = 0;
+  for (int64_t end = 0; first < generator->rows; first = end) {
+    end = stratum_end(generator, first);
+    weight += (double)(end - first) / (double)(first + 1);
+  }
+  return weight;
+}
+
+static double expected_entries(const spw_generator *generator) {
+  return generator->density * (double)generator->rows * (double)generator->columns;
+}
+
+/* Returns the number of pieces, and describes them unless `pieces` is NULL. */
+static int64_t cut_pieces(const layout *cells, piece *pieces) {
+  const spw_generator *generator = cells->generator;
+  double unplaced = expected_entries(generator); /* what full rows cannot hold goes to the next */
+  int64_t count = 0;
+  for (int64_t rank = 0, end = 0; rank < generator->rows && unplaced > 0; rank = end) {
+    end = stratum_end(generator, rank);
+    const double row_length = unplaced / weight_from(generator, rank) / (double)(rank + 1);
+    const double probability =
+        generator->density < 1 ? fmin(row_length / (double)cells->width, 1) : 1;
+    const cell_count last = (cell_count)end * cells->width;
+    const cell_count length = (cell_count)fmin(ENTRIES_PER_PIECE / probability, 0x1p120);
+    for (cell_count first = (cell_count)rank * cells->width; first < last; first += length) {
+      if (pieces != NULL) {
+        pieces[count] =
+            (piece){first, first + length < last ? first + length : last, probability, 0};
+      }
+      count++;
+    }
+    unplaced -= probability * (double)(end - rank) * (double)cells->width;
+  }
+  return count;
+}
+
+/* Returns the piece's entry count, and writes its entries unless `triplets` is NULL. */
+static int64_t walk_piece(const layout *cells, const piece *pieces, int64_t number,
+                          const spw_triplets *triplets) {
+  const spw_generator *generator = cells->generator;
+  const piece *walked = &pieces[number];
+  const size_t size = spw_type_size(generator->type);
+  const double gap_scale = 1 / log1p(-walked->probability);
+  cell_count cell = walked->first, row_end = 0;
+  int64_t row = 0, column_end = 0;
+  for (int64_t entry = 0;; entry++, cell++) {
+    const philox4x64_ctr_t bits = draw(generator->seed, number, entry);
+    const double gap = log(unit_interval(bits.v[0])) * gap_scale;
+    cell += gap < 0x1p62 ? (cell_count)(int64_t)gap : (cell_count)fmin(gap, 0x1p120);
+    if (cell >= walked->end) {
+      return entry;
+    }
+    if (triplets == NULL) {
+      continue;
+    }
+    if (cell >= row_end) {
+      const int64_t rank = (int64_t)(cell / cells->width);
+      row = row_of(cells, rank);
+      row_end = (cell_count)(rank + 1) * cells->width;
+      column_end = first_column_of(cells, row) + cells->width;
+    }
+    const spw_value value = value_from(generator->type, bits.v[1], bits.v[2]);
+    spw_triplets_set(triplets, walked->first_entry + entry, row,
+                     column_end - (int64_t)(row_end - cell), &value, size);
+  }
+}
+
+static spw_status draw_triplets(const spw_context *context, const spw_generator *generator,
+                                spw_triplets *triplets) {
+  const layout cells = lay_out(generator);
+  const int64_t count = cut_pieces(&cells, NULL);
+  piece *pieces = spw_allocate(count, sizeof *pieces);
+  if (pieces == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  cut_pieces(&cells, pieces);
+
+  const int team = spw_context_team(context, (int64_t)expected_entries(generator));
+#pragma omp parallel for num_threads(team) schedule(dynamic)
+  for (int64_t number = 0; number < count; number++) {
+    pieces[number].first_entry = walk_piece(&cells, pieces, number, NULL);
+  }
+  int64_t entries = 0;
+  for (int64_t number = 0; number < count; number++) {
+    const int64_t length = pieces[number].first_entry;
+    pieces[number].first_entry = entries;
+    entries += length;
+  }
+
+  triplets->index_bits = spw_index_bits_for(context, generator->rows, generator->columns, entries);
+  const spw_status status = spw_triplets_reserve(triplets, entries);
+  if (status == SPW_OK) {
+    triplets->count = entries;
+#pragma omp parallel for num_threads(team) schedule(dynamic)
+    for (int64_t number = 0; number < count; number++) {
+      walk_piece(&cells, pieces, number, triplets);
+    }
+  }
+  spw_release(pieces);
+  return status;
+}
+
+static spw_status check_generator(const spw_context *context, const spw_generator *generator) {
+  SPW_TRY(spw_type_check(generator->type));
+  SPW_TRY(spw_format_check(generator->format));
+  if ((unsigned)generator->structure >= SPW_STRUCTURE_COUNT) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "there is no structure %d", (int)generator->structure);
+  }
+  if (generator->rows < 0 || generator->columns < 0) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "the shape %" PRId64 " x %" PRId64 " has a negative side",
+                    generator->rows, generator->columns);
+  }
+  if (!(generator->density >= 0 && generator->density <= 1)) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "the density is %g; use a share from 0 to 1",
+                    generator->density);
+  }
+  const spw_arrays expected = {.format = generator->format,
+                               .type = generator->type,
+                               .rows = generator->rows,
+                               .columns = generator->columns,
+                               .entries = (int64_t)fmin(expected_entries(generator), 0x1p62)};
+  return spw_triplets_check_room(context, &expected);
+}
+
+spw_status spw_generate(spw_context *context, const spw_generator *generator, spw_tensor **tensor) {
+  SPW_REQUIRE(context);
+  SPW_REQUIRE(generator);
+  SPW_REQUIRE(tensor);
+  SPW_TRY(check_generator(context, generator));
+
+  spw_triplets triplets = {.type = generator->type};
+  spw_matrix *matrix = NULL;
+  spw_status status = draw_triplets(context, generator, &triplets);
+  if (status == SPW_OK) {
+    status = spw_triplets_assemble(context, &triplets, generator->rows, generator->columns,
+                                   generator->format, &matrix);
+  }
+  spw_triplets_release(&triplets);
+  return status == SPW_OK ? spw_tensor_adopt(matrix, tensor) : status;
+}

@@ -1,0 +1,223 @@
+#include "formats/triplets.h"
+
+#include "formats/canonical.h"
+#include "formats/convert.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+
+spw_status spw_indices_recast(void **indices, int bits, int new_bits, int64_t count,
+                              int64_t capacity) {
+  if (bits == new_bits) {
+    return SPW_OK;
+  }
+  void *recast = spw_allocate(capacity, (size_t)new_bits / 8);
+  if (recast == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  spw_indices_copy(recast, new_bits, 0, *indices, bits, 0, count, 0);
+  spw_release(*indices);
+  *indices = recast;
+  return SPW_OK;
+}
+
+spw_status spw_triplets_check_room(const spw_context *context, const spw_arrays *expected) {
+  const int64_t rows = expected->rows, columns = expected->columns;
+  if (rows > SPW_MAX_SIDE || columns > SPW_MAX_SIDE) {
+    return SPW_FAIL(SPW_ERROR_LIMIT, "a side of %" PRId64 " is beyond the limit of 2^60",
+                    spw_max(rows, columns));
+  }
+  const double width = spw_index_bits_for(context, rows, columns, expected->entries) / 8.0;
+  const double size = (double)spw_type_size(expected->type);
+  const double cells = expected->format == SPW_FORMAT_DENSE ? (double)rows * (double)columns : 0;
+  const double bytes = (double)expected->entries * (2 * width + size) +
+                       (double)spw_outer_size(expected) * width + cells * size;
+  if (bytes > (double)spw_memory_limit()) {
+    return SPW_FAIL(SPW_ERROR_LIMIT,
+                    "a %" PRId64 " x %" PRId64 " matrix with %" PRId64
+                    " entries needs %.3g GB as %s, but the memory holds %.3g GB",
+                    rows, columns, expected->entries, bytes / 1e9,
+                    spw_format_name(expected->format ? expected->format : SPW_FORMAT_CSR),
+                    (double)spw_memory_limit() / 1e9);
+  }
+  return SPW_OK;
+}
+
+static spw_status grow(void **array, int64_t capacity, size_t size) {
+  void *grown = spw_reallocate(*array, capacity, size);
+  if (grown == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  *array = grown;
+  return SPW_OK;
+}
+
+spw_status spw_triplets_reserve(spw_triplets *triplets, int64_t capacity) {
+  if (capacity <= triplets->capacity && triplets->values != NULL) {
+    return SPW_OK;
+  }
+  SPW_TRY(grow(&triplets->rows, capacity, (size_t)triplets->index_bits / 8));
+  SPW_TRY(grow(&triplets->columns, capacity, (size_t)triplets->index_bits / 8));
+  SPW_TRY(grow(&triplets->values, capacity, spw_type_size(triplets->type)));
+  triplets->capacity = capacity;
+  return SPW_OK;
+}
+
+spw_status spw_triplets_set_index_bits(spw_triplets *triplets, int index_bits) {
+  SPW_TRY(spw_indices_recast(&triplets->rows, triplets->index_bits, index_bits, triplets->count,
+                             triplets->capacity));
+  SPW_TRY(spw_indices_recast(&triplets->columns, triplets->index_bits, index_bits, triplets->count,
+                             triplets->capacity));
+  triplets->index_bits = index_bits;
+  return SPW_OK;
+}
+
+void spw_triplets_release(spw_triplets *triplets) {
+  spw_release(triplets->rows);
+  spw_release(triplets->columns);
+  spw_release(triplets->values);
+  *triplets = (spw_triplets){0};
+}
+
+/* A stable counting sort by line. The entries are cut into parts, and each part has a cursor for
+ * every line. The last part's cursors are the offsets themselves, from the second on: once it has
+ * placed its entries, each stands at the end of its line. */
+typedef struct line_sort {
+  const void *lines, *indices, *values;
+  spw_arrays *target;
+  int parts;
+  char *cursors; /* of the other parts */
+} line_sort;
+
+static void *cursors_of(const line_sort *sort, int part) {
+  const int64_t width = sort->target->index_bits / 8;
+  return part == sort->parts - 1 ? (char *)sort->target->offsets + width
+                                 : sort->cursors + part * spw_outer_size(sort->target) * width;
+}
+
+static int64_t part_start(const line_sort *sort, int part) {
+  const int64_t entries = sort->target->entries;
+  return spw_min(part * spw_divide_up(entries, sort->parts), entries);
+}
+
+/* Returns whether the entries already stand in the order of their lines. */
+static bool count_lines(const line_sort *sort) {
+  const int bits = sort->target->index_bits;
+  bool ordered = true;
+#pragma omp parallel for num_threads(sort->parts) reduction(&& : ordered)
+  for (int part = 0; part < sort->parts; part++) {
+    void *counts = cursors_of(sort, part);
+    const int64_t end = part_start(sort, part + 1);
+    int64_t entry = part_start(sort, part);
+    int64_t previous = entry > 0 ? spw_index_get(sort->lines, bits, entry - 1) : 0;
+    while (entry < end) {
+      const int64_t line = spw_index_get(sort->lines, bits, entry);
+      const int64_t first = entry++;
+      while (entry < end && spw_index_get(sort->lines, bits, entry) == line) {
+        entry++;
+      }
+      spw_index_set(counts, bits, line, spw_index_get(counts, bits, line) + entry - first);
+      ordered &= previous <= line;
+      previous = line;
+    }
+  }
+  return ordered;
+}
+
+/* Turns counts into the places where each part's share of each line starts, or else ends. */
+static void accumulate_counts(const line_sort *sort, bool to_ends) {
+  const int bits = sort->target->index_bits;
+  const int64_t lines = spw_outer_size(sort->target);
+  int64_t start = 0;
+  for (int64_t line = 0; line < lines; line++) {
+    for (int part = 0; part < sort->parts; part++) {
+      void *cursors = cursors_of(sort, part);
+      const int64_t end = start + spw_index_get(cursors, bits, line);
+      spw_index_set(cursors, bits, line, to_ends ? end : start);
+      start = end;
+    }
+  }
+}
+
+static void place_entries(const line_sort *sort) {
+  const spw_arrays target = *sort->target;
+  const int bits = target.index_bits;
+  const size_t size = spw_type_size(target.type);
+#pragma omp parallel for num_threads(sort->parts)
+  for (int part = 0; part < sort->parts; part++) {
+    void *cursors = cursors_of(sort, part);
+    const int64_t end = part_start(sort, part + 1);
+    for (int64_t entry = part_start(sort, part); entry < end; entry++) {
+      const int64_t line = spw_index_get(sort->lines, bits, entry);
+      const int64_t place = spw_index_get(cursors, bits, line);
+      spw_index_set(cursors, bits, line, place + 1);
+      spw_index_set(target.indices, bits, place, spw_index_get(sort->indices, bits, entry));
+      spw_value_copy(target.values, place, sort->values, entry, size);
+    }
+  }
+}
+
+/* Gives `target` its three arrays, which are the triplets' own if no entry has to move. */
+static spw_status compress(const spw_context *context, spw_triplets *triplets, spw_arrays *target) {
+  const bool by_rows = target->format == SPW_FORMAT_CSR;
+  void **indices = by_rows ? &triplets->columns : &triplets->rows;
+  const int64_t lines = spw_outer_size(target);
+  const size_t width = (size_t)target->index_bits / 8;
+  line_sort sort = {
+      by_rows ? triplets->rows : triplets->columns, *indices, triplets->values, target,
+      spw_context_team(context, target->entries),   NULL};
+  /* No more cursors than entries. */
+  sort.parts = (int)spw_min(sort.parts, 1 + target->entries / (lines + 1));
+  target->offsets = spw_allocate_zeroed(lines + 1, width);
+  sort.cursors = target->offsets ? spw_allocate_zeroed((sort.parts - 1) * lines, width) : NULL;
+  if (sort.cursors == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+
+  const bool ordered = count_lines(&sort);
+  accumulate_counts(&sort, ordered);
+  if (ordered) {
+    target->indices = *indices;
+    target->values = triplets->values;
+    *indices = triplets->values = NULL;
+  } else {
+    target->indices = spw_allocate(target->entries, width);
+    target->values = spw_allocate(target->entries, spw_type_size(target->type));
+  }
+  const bool allocated = target->indices != NULL && target->values != NULL;
+  if (allocated && !ordered) {
+    place_entries(&sort);
+  }
+  spw_release(sort.cursors);
+  return allocated ? SPW_OK : SPW_ERROR_MEMORY;
+}
+
+spw_status spw_triplets_assemble(const spw_context *context, spw_triplets *triplets, int64_t rows,
+                                 int64_t columns, spw_format format, spw_matrix **matrix) {
+  const spw_arrays layout = {
+      .format = format == SPW_FORMAT_CSC ? SPW_FORMAT_CSC : SPW_FORMAT_CSR,
+      .type = triplets->type,
+      .rows = rows,
+      .columns = columns,
+      .index_bits = spw_index_bits_for(context, rows, columns, triplets->count),
+      .entries = triplets->count,
+  };
+  SPW_TRY(spw_triplets_reserve(triplets, 0));
+  SPW_TRY(spw_triplets_set_index_bits(triplets, layout.index_bits));
+  spw_matrix *compressed = NULL;
+  SPW_TRY(spw_matrix_wrap(&layout, &compressed));
+  compressed->owns_arrays = true;
+
+  spw_status status = compress(context, triplets, &compressed->arrays);
+  spw_triplets_release(triplets); /* the steps below can use its memory */
+  if (status == SPW_OK) {
+    status = spw_matrix_canonicalise(context, compressed);
+  }
+  if (status == SPW_OK) {
+    status = spw_matrix_convert(context, compressed, format, matrix);
+  }
+  spw_matrix_release(compressed);
+  return status;
+}
