@@ -1,11 +1,13 @@
 library_sources += files(
   'canonical.c',
   'convert.c',
+  'generate.c',
   'device.c',
   'matrix.c',
   'mirror.c',
   'tensor.c',
   'transpose.c',
+  'triplets.c',
   'types.c',
   'validate.c',
 )

@@ -1,1 +1,20 @@
-library_sources += files('output.c')
+library_sources += files(
+  'entries.c',
+  'kinds.c',
+  'matrix_market_read.c',
+  'npy_read.c',
+  'npz_read.c',
+  'numbers.cpp',
+  'numpy_write.c',
+  'output.c',
+  'read.c',
+  'relay.c',
+  'sink.c',
+  'source.c',
+  'text.c',
+  'text_write.c',
+  'tns_read.c',
+  'unpack.c',
+  'write.c',
+)
+library_dependencies += [dependency('libarchive'), dependency('zlib')]

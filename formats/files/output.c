@@ -104,6 +104,17 @@ spw_status spw_output_open(const char *path, spw_output *output) {
   return SPW_OK;
 }
 
+spw_status spw_output_check(const char *path) {
+  struct stat old;
+  if (stat(path, &old) == 0 && S_ISFIFO(old.st_mode)) {
+    return SPW_OK; /* closing it would end its reader's input */
+  }
+  spw_output output;
+  SPW_TRY(spw_output_open(path, &output));
+  (void)spw_output_close(&output, SPW_ERROR_IO);
+  return SPW_OK;
+}
+
 spw_status spw_output_write(spw_output *output, const void *bytes, size_t length) {
   for (size_t done = 0; done < length;) {
     const ssize_t written = write(output->descriptor, (const char *)bytes + done, length - done);

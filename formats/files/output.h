@@ -18,6 +18,9 @@ typedef struct spw_output {
 /* After success, call spw_output_close(). */
 spw_status spw_output_open(const char *path, spw_output *output);
 
+/* Fails if spw_output_open() would, and leaves no trace. */
+spw_status spw_output_check(const char *path);
+
 spw_status spw_output_write(spw_output *output, const void *bytes, size_t length);
 
 /* Puts the file in place if `written` is SPW_OK. Otherwise discards it and returns `written`. */

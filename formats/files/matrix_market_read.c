@@ -1,0 +1,281 @@
+/* Matrix Market: a banner, comments, a line of sizes, and one entry a line. */
+#include "formats/canonical.h"
+#include "formats/files/entries.h"
+#include "formats/files/numbers.h"
+#include "formats/files/readers.h"
+#include "formats/files/text.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+
+#include <inttypes.h>
+
+/* The banner's words, in the order of each enum. */
+static const char objects[] = "matrix";
+static const char layouts[] = "coordinate, array";
+static const char fields[] = "real, double, integer, unsigned-integer, complex, pattern";
+static const char symmetries[] = "general, symmetric, skew-symmetric, hermitian";
+
+enum layout { COORDINATE, ARRAY };
+enum field { REAL, DOUBLE, INTEGER, UNSIGNED_INTEGER, COMPLEX, PATTERN };
+enum symmetry { GENERAL, SYMMETRIC, SKEW_SYMMETRIC, HERMITIAN };
+
+typedef struct header {
+  bool has_banner, has_sizes;
+  int symmetry;
+  spw_entry_syntax syntax;
+} header;
+
+/* ---- The header ----------------------------------------------------------------------------- */
+
+static spw_status choose_word(const char **text, const char *what, const char *choices,
+                              int *chosen) {
+  const char *word = spw_skip_blanks(*text);
+  *text = spw_skip_word(word);
+  const char *choice = choices;
+  for (*chosen = 0; *choice != '\0'; ++*chosen) {
+    const size_t length = strcspn(choice, ",");
+    if (length == (size_t)(*text - word) && spw_equal_ignoring_case(word, choice, length)) {
+      return SPW_OK;
+    }
+    choice += length + strspn(choice + length, ", ");
+  }
+  return SPW_FAIL(SPW_ERROR_DATA, "the banner's %s is '%s'; it should be one of: %s", what,
+                  spw_quote_word(word).text, choices);
+}
+
+static spw_status parse_banner(const char *text, header *parsed) {
+  int object = 0, layout = 0, field = 0;
+  SPW_TRY(choose_word(&text, "object", objects, &object));
+  SPW_TRY(choose_word(&text, "layout", layouts, &layout));
+  SPW_TRY(choose_word(&text, "field", fields, &field));
+  SPW_TRY(choose_word(&text, "symmetry", symmetries, &parsed->symmetry));
+  if (layout == ARRAY && field == PATTERN) {
+    return SPW_FAIL(SPW_ERROR_DATA, "an array has values, so its field cannot be 'pattern'");
+  }
+  spw_entry_syntax *syntax = &parsed->syntax;
+  syntax->has_indices = layout == COORDINATE;
+  syntax->has_value = field != PATTERN;
+  syntax->has_zero_diagonal = layout == COORDINATE && parsed->symmetry == SKEW_SYMMETRIC;
+  syntax->type = field == COMPLEX                                ? SPW_TYPE_C128
+                 : field == INTEGER || field == UNSIGNED_INTEGER ? SPW_TYPE_I64
+                                                                 : SPW_TYPE_F64;
+  parsed->has_banner = true;
+  return SPW_OK;
+}
+
+/* An array lists its columns; with a symmetry, only from the diagonal or from below it. */
+static int64_t array_length(const header *parsed) {
+  const int64_t rows = parsed->syntax.rows;
+  if (parsed->symmetry == GENERAL) {
+    return spw_saturating_product(rows, parsed->syntax.columns);
+  }
+  const int64_t longest = spw_clamp(rows - (parsed->symmetry == SKEW_SYMMETRIC), 0, SPW_MAX_SIDE);
+  return spw_saturating_product(longest, longest + 1) / 2;
+}
+
+static spw_status parse_sizes(const char *text, const char *end, header *parsed) {
+  spw_entry_syntax *syntax = &parsed->syntax;
+  int64_t *const sizes[] = {&syntax->rows, &syntax->columns, &syntax->entries};
+  bool valid = true;
+  for (int size = 0; valid && size < (syntax->has_indices ? 3 : 2); size++) {
+    const char *stop = spw_parse_integer(text, end, sizes[size]);
+    valid = stop != NULL && spw_ends_word(*stop) && *sizes[size] >= 0;
+    text = valid ? spw_skip_blanks(stop) : text;
+  }
+  if (!valid || !spw_ends_content(*text)) {
+    return SPW_FAIL(SPW_ERROR_DATA, "expected the numbers of %s, and nothing else",
+                    syntax->has_indices ? "rows, columns and entries" : "rows and columns");
+  }
+  if (parsed->symmetry != GENERAL && syntax->rows != syntax->columns) {
+    return SPW_FAIL(SPW_ERROR_DATA,
+                    "the banner declares a symmetry, but %" PRId64 " x %" PRId64 " is not square",
+                    syntax->rows, syntax->columns);
+  }
+  if (!syntax->has_indices) {
+    syntax->entries = array_length(parsed);
+  }
+  parsed->has_sizes = true;
+  return SPW_OK;
+}
+
+static spw_status parse_header_line(const char *line, const char *end, header *parsed) {
+  const char *text = spw_skip_blanks(line);
+  const char *banner = parsed->has_banner ? NULL : spw_matrix_market_banner(text, end);
+  if (banner != NULL) {
+    return parse_banner(banner, parsed);
+  }
+  if (spw_ends_content(*text)) {
+    return SPW_OK;
+  }
+  return parsed->has_banner ? parse_sizes(text, end, parsed)
+                            : SPW_FAIL(SPW_ERROR_DATA, "expected a banner such as '%s'",
+                                       "%%MatrixMarket matrix coordinate real general");
+}
+
+const char *spw_matrix_market_banner(const char *text, const char *end) {
+  static const char tag[] = "matrixmarket";
+  const int64_t length = sizeof tag - 1;
+  const char *word = text;
+  while (word < end && (*word == '%' || spw_is_blank(*word))) {
+    word++;
+  }
+  const bool found = end - word > length && spw_equal_ignoring_case(word, tag, length) &&
+                     spw_ends_word(word[length]);
+  return found ? word + length : NULL;
+}
+
+/* Leaves the source at the line after the sizes. */
+static spw_status read_header(const spw_context *context, spw_source *source, spw_lines *lines,
+                              header *parsed) {
+  const char *line = NULL, *end = NULL;
+  for (; !parsed->has_sizes; line = spw_next_line(line, end)) {
+    if (line == end) {
+      SPW_TRY(spw_lines_read(context, source, lines));
+      line = lines->text;
+      end = line + lines->length;
+    }
+    parsed->syntax.header_lines++;
+    spw_status status = line == end ? SPW_FAIL(SPW_ERROR_DATA, "the file ends before its %s",
+                                               parsed->has_banner ? "sizes" : "banner")
+                                    : spw_lines_check(lines);
+    if (status == SPW_OK) {
+      status = parse_header_line(line, end, parsed);
+    }
+    if (status != SPW_OK) {
+      return spw_blame_line(source, parsed->syntax.header_lines, status);
+    }
+  }
+  return spw_source_put_back(source, line, end - line);
+}
+
+/* With a symmetry, each entry may gain a mirror image. */
+static int64_t most_entries(const header *parsed) {
+  return spw_saturating_product(parsed->syntax.entries, parsed->symmetry == GENERAL ? 1 : 2);
+}
+
+static spw_status check_promise(const spw_context *context, const spw_source *source,
+                                const header *parsed, spw_format format) {
+  enum { FEW_ENTRIES = 1 << 16 }; /* these are counted instead, for a more exact message */
+  const spw_entry_syntax *syntax = &parsed->syntax;
+  const int words = 2 * syntax->has_indices + syntax->has_value + (syntax->type == SPW_TYPE_C128);
+  const int64_t room = spw_source_most_left(source) / (2 * words) + 1;
+  if (syntax->entries > spw_max(room, FEW_ENTRIES)) {
+    return SPW_FAIL(SPW_ERROR_DATA,
+                    "%" PRId64 " entries declared, but the file has room for at most %" PRId64
+                    "; it is truncated, or this line is wrong",
+                    syntax->entries, room);
+  }
+  const spw_arrays expected = {.format = syntax->has_indices ? format : SPW_FORMAT_DENSE,
+                               .type = syntax->type,
+                               .rows = syntax->rows,
+                               .columns = syntax->columns,
+                               .entries = syntax->has_indices ? most_entries(parsed) : 0};
+  return spw_triplets_check_room(context, &expected);
+}
+
+/* ---- The body ------------------------------------------------------------------------------- */
+
+/* Writes the image of the triplets' value number `from`. */
+static void mirror_value(const header *parsed, const spw_triplets *triplets, int64_t from,
+                         void *target, int64_t to, size_t size) {
+  spw_value value = {0};
+  spw_value_copy(&value, 0, triplets->values, from, size);
+  if (triplets->type == SPW_TYPE_I64) {
+    value.i64 = parsed->symmetry == SKEW_SYMMETRIC ? (int64_t)(0 - (uint64_t)value.i64) : value.i64;
+  } else if (parsed->symmetry != SYMMETRIC) {
+    value.c128[0] = parsed->symmetry == SKEW_SYMMETRIC ? -value.c128[0] : value.c128[0];
+    value.c128[1] = -value.c128[1];
+  }
+  spw_value_copy(target, to, &value, 0, size);
+}
+
+static void mirror_coordinates(const header *parsed, spw_triplets *triplets) {
+  const size_t size = spw_type_size(triplets->type);
+  const int bits = triplets->index_bits;
+  const int64_t listed = triplets->count;
+  for (int64_t entry = 0; entry < listed; entry++) {
+    const int64_t row = spw_index_get(triplets->rows, bits, entry);
+    const int64_t column = spw_index_get(triplets->columns, bits, entry);
+    if (row != column) {
+      spw_index_set(triplets->rows, bits, triplets->count, column);
+      spw_index_set(triplets->columns, bits, triplets->count, row);
+      mirror_value(parsed, triplets, entry, triplets->values, triplets->count++, size);
+    }
+  }
+}
+
+static spw_status read_coordinates(const spw_context *context, spw_source *source,
+                                   const header *parsed, spw_format format, spw_entries *entries,
+                                   spw_matrix **matrix) {
+  const spw_entry_syntax *syntax = &parsed->syntax;
+  spw_triplets *triplets = &entries->triplets;
+  triplets->index_bits =
+      spw_index_bits_for(context, syntax->rows, syntax->columns, syntax->entries);
+  SPW_TRY(spw_triplets_reserve(triplets, most_entries(parsed)));
+  SPW_TRY(spw_entries_read(context, source, syntax, entries));
+  if (parsed->symmetry != GENERAL) {
+    mirror_coordinates(parsed, triplets);
+  }
+  return spw_triplets_assemble(context, triplets, syntax->rows, syntax->columns, format, matrix);
+}
+
+static void unfold_triangle(const header *parsed, const spw_triplets *listed, void *square) {
+  const size_t size = spw_type_size(listed->type);
+  const int64_t side = parsed->syntax.rows;
+  const spw_value zero = {0};
+  int64_t entry = 0;
+  for (int64_t column = 0; column < side; column++) {
+    if (parsed->symmetry == SKEW_SYMMETRIC) {
+      spw_value_copy(square, column * side + column, &zero, 0, size);
+    } else {
+      spw_value_copy(square, column * side + column, listed->values, entry++, size);
+    }
+    for (int64_t row = column + 1; row < side; row++, entry++) {
+      spw_value_copy(square, row * side + column, listed->values, entry, size);
+      mirror_value(parsed, listed, entry, square, column * side + row, size);
+    }
+  }
+}
+
+static spw_status read_array(const spw_context *context, spw_source *source, const header *parsed,
+                             spw_entries *entries, spw_matrix **matrix) {
+  const spw_entry_syntax *syntax = &parsed->syntax;
+  entries->triplets.values = spw_allocate(syntax->entries, spw_type_size(syntax->type));
+  if (entries->triplets.values == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  SPW_TRY(spw_entries_read(context, source, syntax, entries));
+  spw_arrays dense = {.format = SPW_FORMAT_DENSE,
+                      .type = syntax->type,
+                      .rows = syntax->rows,
+                      .columns = syntax->columns,
+                      .entries = syntax->rows * syntax->columns};
+  if (parsed->symmetry == GENERAL) {
+    dense.values = entries->triplets.values;
+    dense.row_stride = 1;
+    dense.column_stride = syntax->rows;
+    return spw_matrix_copy(context, &dense, true, matrix);
+  }
+  SPW_TRY(spw_matrix_create(context, &dense, matrix));
+  unfold_triangle(parsed, &entries->triplets, (*matrix)->arrays.values);
+  return SPW_OK;
+}
+
+spw_status spw_matrix_market_read(const spw_context *context, spw_source *source, spw_format format,
+                                  spw_matrix **matrix) {
+  header parsed = {0};
+  spw_lines lines = {0};
+  spw_status status = read_header(context, source, &lines, &parsed);
+  spw_release(lines.text);
+  SPW_TRY(status);
+  status = check_promise(context, source, &parsed, format);
+  if (status != SPW_OK) {
+    return spw_blame_line(source, parsed.syntax.header_lines, status);
+  }
+  spw_entries entries = {.triplets.type = parsed.syntax.type};
+  status = parsed.syntax.has_indices
+               ? read_coordinates(context, source, &parsed, format, &entries, matrix)
+               : read_array(context, source, &parsed, &entries, matrix);
+  spw_triplets_release(&entries.triplets);
+  return status;
+}

@@ -1,0 +1,28 @@
+/* NumPy's .npy: a header that is a Python literal, and then an array's bytes. */
+#ifndef SPW_NPY_H
+#define SPW_NPY_H
+
+#include "formats/files/source.h"
+#include "formats/matrix.h"
+
+#define SPW_NPY_MAGIC "\x93NUMPY"
+
+/* The most that any array of a sparse matrix has: the blocks of BSR. */
+enum { SPW_NPY_MAX_RANK = 3 };
+
+typedef struct spw_npy {
+  void *values; /* from spw_allocate(), in the nearest type that holds every value */
+  spw_type type;
+  bool is_text; /* `values` is a string, and the type says nothing */
+  bool is_fortran;
+  int rank;
+  int64_t shape[SPW_NPY_MAX_RANK], count;
+} spw_npy;
+
+/* Reads the source to its end. The caller releases the values, after a failure too. */
+spw_status spw_npy_load(spw_source *source, spw_npy *array);
+
+/* The row-major matrix of an array, which may take its values over. A vector becomes one row. */
+spw_status spw_npy_to_matrix(const spw_context *context, spw_npy *array, spw_matrix **matrix);
+
+#endif

@@ -1,0 +1,317 @@
+#include "formats/canonical.h"
+#include "formats/files/npy.h"
+#include "formats/files/numbers.h"
+#include "formats/files/readers.h"
+#include "formats/triplets.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { LONGEST_HEADER = 10000, LONGEST_TEXT = 64 }; /* the first is NumPy's own limit */
+
+/* ---- Types ---------------------------------------------------------------------------------- */
+
+/* Each turns one stored number into the matrix's, and returns whether that lost nothing. */
+typedef bool converter(const void *stored, spw_value *value);
+
+#define DEFINE_CONVERTER(name, stored_type, member, is_exact)                                      \
+  static bool name(const void *bytes, spw_value *value) {                                          \
+    stored_type stored;                                                                            \
+    memcpy(&stored, bytes, sizeof stored);                                                         \
+    value->member = (__typeof__(value->member))stored;                                             \
+    return is_exact;                                                                               \
+  }
+
+DEFINE_CONVERTER(from_int8, int8_t, i32, true) /* NOLINT(bugprone-signed-char-misuse) */
+DEFINE_CONVERTER(from_uint8, uint8_t, i32, true)
+DEFINE_CONVERTER(from_int16, int16_t, i32, true)
+DEFINE_CONVERTER(from_uint16, uint16_t, i32, true)
+DEFINE_CONVERTER(from_uint32, uint32_t, i64, true)
+DEFINE_CONVERTER(from_uint64, uint64_t, i64, stored <= INT64_MAX)
+DEFINE_CONVERTER(from_long_double, long double, f64, value->f64 == stored || isnan(stored))
+
+static bool from_bool(const void *stored, spw_value *value) {
+  value->b8 = *(const uint8_t *)stored != 0;
+  return true;
+}
+
+static bool from_half(const void *stored, spw_value *value) {
+  uint16_t bits = 0;
+  memcpy(&bits, stored, sizeof bits);
+  const int exponent = bits >> 10 & 0x1f, fraction = bits & 0x3ff;
+  const float magnitude = exponent == 0x1f ? (fraction == 0 ? INFINITY : NAN)
+                          : exponent == 0  ? ldexpf((float)fraction, -24)
+                                           : ldexpf((float)(fraction + 0x400), exponent - 25);
+  value->f32 = bits >> 15 ? -magnitude : magnitude;
+  return true;
+}
+
+typedef struct dtype {
+  char kind;
+  int size;
+  spw_type type;
+  converter *convert; /* NULL if the bytes are the matrix's own */
+} dtype;
+
+static const dtype dtypes[] = {
+    {'b', 1, SPW_TYPE_BOOL, from_bool},
+    {'i', 1, SPW_TYPE_I32, from_int8},
+    {'i', 2, SPW_TYPE_I32, from_int16},
+    {'i', 4, SPW_TYPE_I32, NULL},
+    {'i', 8, SPW_TYPE_I64, NULL},
+    {'u', 1, SPW_TYPE_I32, from_uint8},
+    {'u', 2, SPW_TYPE_I32, from_uint16},
+    {'u', 4, SPW_TYPE_I64, from_uint32},
+    {'u', 8, SPW_TYPE_I64, from_uint64},
+    {'f', 2, SPW_TYPE_F32, from_half},
+    {'f', 4, SPW_TYPE_F32, NULL},
+    {'f', 8, SPW_TYPE_F64, NULL},
+    {'f', sizeof(long double), SPW_TYPE_F64, from_long_double},
+    {'c', 8, SPW_TYPE_C64, NULL},
+    {'c', 16, SPW_TYPE_C128, NULL},
+    {'c', 2 * sizeof(long double), SPW_TYPE_C128, from_long_double},
+};
+
+typedef struct encoding {
+  dtype stored;
+  bool is_swapped;
+} encoding;
+
+static void swap_bytes(char *numbers, int64_t count, int size) {
+  for (char *number = numbers; number < numbers + count * size; number += size) {
+    for (int low = 0, high = size - 1; low < high; low++, high--) {
+      const char byte = number[low];
+      number[low] = number[high];
+      number[high] = byte;
+    }
+  }
+}
+
+/* In place: backwards if the numbers grow, so that none is overwritten before it is read. */
+static spw_status decode(const encoding *code, spw_npy *array) {
+  const int parts = code->stored.kind == 'c' ? 2 : 1;
+  const int64_t count = array->count * parts;
+  const int from = code->stored.size / parts, to = (int)spw_type_size(array->type) / parts;
+  char *numbers = array->values;
+  if (code->is_swapped) {
+    swap_bytes(numbers, count, from);
+  }
+  for (int64_t step = 0; code->stored.convert != NULL && step < count; step++) {
+    const int64_t number = to > from ? count - 1 - step : step;
+    spw_value value = {0};
+    if (!code->stored.convert(numbers + number * from, &value)) {
+      return SPW_FAIL(SPW_ERROR_DATA,
+                      "element %" PRId64 " does not fit %s, the widest type of its kind here; "
+                      "convert the array with astype() first",
+                      number / parts, spw_type_name(array->type));
+    }
+    spw_value_copy(numbers, number, &value, 0, (size_t)to);
+  }
+  return SPW_OK;
+}
+
+/* Keeps printable ASCII, whichever byte of a wide letter it stands in. */
+static void decode_text(char *text, int64_t bytes) {
+  int64_t length = 0;
+  for (int64_t byte = 0; byte < bytes; byte++) {
+    if (text[byte] != '\0') {
+      text[length++] = (char)(text[byte] >= ' ' && text[byte] <= '~' ? text[byte] : '?');
+    }
+  }
+  text[length] = '\0';
+}
+
+/* ---- The header ----------------------------------------------------------------------------- */
+
+static spw_status bad_header(const char *key) {
+  return SPW_FAIL(SPW_ERROR_DATA, "the array's header has no valid '%s'", key);
+}
+
+static const char *skip_spaces(const char *text) { return text + strspn(text, " "); }
+
+/* The text of a key's value, which is empty if there is none. */
+static const char *value_of(const char *header, const char *key) {
+  const char *found = strstr(header, key);
+  return found == NULL ? "" : found + strlen(key) + strspn(found + strlen(key), "'\": ");
+}
+
+static spw_status parse_dtype(const char *header, encoding *code, spw_npy *array) {
+  const char *text = value_of(header, "descr");
+  const char foreign_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
+  code->is_swapped = *text == foreign_order;
+  text += strspn(text, "<>|=");
+  if (*text == '\0') {
+    return bad_header("descr");
+  }
+  if (*text == 'O') {
+    return SPW_FAIL(SPW_ERROR_DATA, "the array holds pickled Python objects, which are never "
+                                    "loaded; save a sparse matrix with scipy.sparse.save_npz()");
+  }
+  int64_t size = 0;
+  spw_parse_integer(text + 1, text + strlen(text), &size);
+  if ((*text == 'S' || *text == 'U') && size >= 0 && size <= LONGEST_TEXT) {
+    code->stored = (dtype){*text, (int)size * (*text == 'U' ? 4 : 1), SPW_TYPE_BOOL, NULL};
+    array->is_text = true;
+    return SPW_OK;
+  }
+  for (const dtype *known = dtypes; known < dtypes + SPW_COUNT_OF(dtypes); known++) {
+    if (known->kind == *text && known->size == size) {
+      code->stored = *known;
+      array->type = known->type;
+      return SPW_OK;
+    }
+  }
+  return SPW_FAIL(SPW_ERROR_DATA, "the array's dtype is not a boolean or a number");
+}
+
+static spw_status parse_shape(const char *header, spw_npy *array) {
+  const char *text = value_of(header, "shape");
+  if (*text != '(') {
+    return bad_header("shape");
+  }
+  array->count = 1;
+  for (text = skip_spaces(text + 1); *text != ')'; text += strspn(text, "L, ")) { /* L: Python 2 */
+    int64_t side = 0;
+    text = spw_parse_integer(text, text + strlen(text), &side);
+    if (text == NULL || side < 0) {
+      return bad_header("shape");
+    }
+    if (array->rank == SPW_NPY_MAX_RANK) {
+      return SPW_FAIL(SPW_ERROR_DATA, "the array has more dimensions than a matrix");
+    }
+    array->shape[array->rank++] = side;
+    array->count = spw_saturating_product(array->count, side);
+  }
+  return SPW_OK;
+}
+
+static spw_status parse_header(const char *header, encoding *code, spw_npy *array) {
+  SPW_TRY(parse_dtype(header, code, array));
+  const char *order = value_of(header, "fortran_order");
+  array->is_fortran = strncmp(order, "True", strlen("True")) == 0;
+  if (!array->is_fortran && strncmp(order, "False", strlen("False")) != 0) {
+    return bad_header("fortran_order");
+  }
+  return parse_shape(header, array);
+}
+
+/* ---- The file ------------------------------------------------------------------------------- */
+
+static spw_status truncated(const spw_source *source, const char *part, int64_t declared,
+                            int64_t found) {
+  return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA,
+                         "the file is truncated: %s takes %" PRId64 " bytes, but at most %" PRId64
+                         " are left",
+                         part, declared, found);
+}
+
+static spw_status read_exactly(spw_source *source, const char *part, void *bytes, int64_t length) {
+  int64_t found = 0;
+  SPW_TRY(spw_source_read(source, bytes, length, &found));
+  return found == length ? SPW_OK : truncated(source, part, length, found);
+}
+
+static spw_status read_header(spw_source *source, char header[LONGEST_HEADER + 1]) {
+  struct {
+    char magic[sizeof SPW_NPY_MAGIC - 1];
+    uint8_t major, minor;
+  } start;
+  SPW_TRY(read_exactly(source, "the header", &start, sizeof start));
+  if (memcmp(start.magic, SPW_NPY_MAGIC, sizeof start.magic) != 0 || start.major < 1 ||
+      start.major > 3) {
+    return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA, "this is not a .npy file of version 1, 2 or 3");
+  }
+  uint8_t digits[4] = {0};
+  SPW_TRY(read_exactly(source, "the header", digits, start.major == 1 ? 2 : 4));
+  const int64_t length = digits[0] | digits[1] << 8 | digits[2] << 16 | (int64_t)digits[3] << 24;
+  if (length > LONGEST_HEADER) {
+    return SPW_SOURCE_FAIL(source, SPW_ERROR_LIMIT,
+                           "the array's header is longer than the limit of %d bytes",
+                           LONGEST_HEADER);
+  }
+  header[length] = '\0';
+  return read_exactly(source, "the header", header, length);
+}
+
+static spw_status read_values(spw_source *source, int64_t bytes, spw_npy *array) {
+  if (bytes > spw_source_most_left(source)) {
+    return truncated(source, "the array", bytes, spw_source_most_left(source));
+  }
+  const int64_t room =
+      spw_max(bytes, spw_saturating_product(array->count, (int64_t)spw_type_size(array->type)));
+  if (room >= spw_memory_limit()) {
+    return SPW_SOURCE_FAIL(source, SPW_ERROR_LIMIT,
+                           "the array needs %.3g GB, but the memory holds %.3g GB",
+                           (double)room / 1e9, (double)spw_memory_limit() / 1e9);
+  }
+  array->values = spw_allocate(room + array->is_text, 1);
+  if (array->values == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  SPW_TRY(read_exactly(source, "the array", array->values, bytes));
+  char next = 0;
+  int64_t extra = 0;
+  SPW_TRY(spw_source_read(source, &next, 1, &extra));
+  return extra == 0 ? SPW_OK
+                    : SPW_SOURCE_FAIL(source, SPW_ERROR_DATA,
+                                      "the file goes on after the %" PRId64
+                                      " elements that its header declares",
+                                      array->count);
+}
+
+spw_status spw_npy_load(spw_source *source, spw_npy *array) {
+  char header[LONGEST_HEADER + 1];
+  encoding code = {0};
+  *array = (spw_npy){0};
+  SPW_TRY(read_header(source, header));
+  SPW_TRY(spw_source_blamed(source, parse_header(header, &code, array)));
+  const int64_t bytes = spw_saturating_product(array->count, code.stored.size);
+  SPW_TRY(read_values(source, bytes, array));
+  if (array->is_text) {
+    decode_text(array->values, bytes);
+    return SPW_OK;
+  }
+  return spw_source_blamed(source, decode(&code, array));
+}
+
+spw_status spw_npy_to_matrix(const spw_context *context, spw_npy *array, spw_matrix **matrix) {
+  if (array->is_text) {
+    return SPW_FAIL(SPW_ERROR_DATA, "the array holds text, not numbers");
+  }
+  if (array->rank != 1 && array->rank != 2) {
+    return SPW_FAIL(SPW_ERROR_DATA, "the array has %d dimensions; a matrix has 2", array->rank);
+  }
+  spw_arrays dense = {.format = SPW_FORMAT_DENSE,
+                      .type = array->type,
+                      .rows = array->rank == 2 ? array->shape[0] : 1,
+                      .columns = array->shape[array->rank - 1],
+                      .values = array->values};
+  if (array->is_fortran) {
+    dense.row_stride = 1;
+    dense.column_stride = dense.rows;
+  }
+  spw_arrays checked;
+  bool canonical = false;
+  SPW_TRY(spw_arrays_validate(context, &dense, &checked, &canonical));
+  if (array->is_fortran) {
+    return spw_matrix_copy(context, &checked, canonical, matrix);
+  }
+  SPW_TRY(spw_matrix_wrap(&checked, matrix));
+  (*matrix)->owns_arrays = true;
+  array->values = NULL;
+  return SPW_OK;
+}
+
+spw_status spw_npy_read(const spw_context *context, spw_source *source, spw_format format,
+                        spw_matrix **matrix) {
+  (void)format;
+  spw_npy array;
+  spw_status status = spw_npy_load(source, &array);
+  if (status == SPW_OK) {
+    status = spw_source_blamed(source, spw_npy_to_matrix(context, &array, matrix));
+  }
+  spw_release(array.values);
+  return status;
+}

@@ -1,0 +1,333 @@
+#include "formats/canonical.h"
+#include "formats/files/npz.h"
+#include "formats/triplets.h"
+#include "formats/types.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+
+#include <inttypes.h>
+
+#define MEMBER_NAME(name) #name ".npy",
+static const char *const member_names[] = {SPW_NPZ_PARTS(MEMBER_NAME)};
+#undef MEMBER_NAME
+
+/* ---- Collecting the parts ------------------------------------------------------------------- */
+
+spw_npz_part spw_npz_part_at(const char *path) {
+  spw_npz_part part = 0;
+  while (part < SPW_NPZ_PART_COUNT && strcmp(path, member_names[part]) != 0) {
+    part++;
+  }
+  return part;
+}
+
+static int bits_of(const spw_npy *indices) { return indices->type == SPW_TYPE_I32 ? 32 : 64; }
+
+static int64_t index_at(const spw_npy *indices, int64_t position) {
+  return spw_index_get(indices->values, bits_of(indices), position);
+}
+
+static spw_status set_bits(spw_npy *indices, int bits) {
+  SPW_TRY(
+      spw_indices_recast(&indices->values, bits_of(indices), bits, indices->count, indices->count));
+  indices->type = bits == 32 ? SPW_TYPE_I32 : SPW_TYPE_I64;
+  return SPW_OK;
+}
+
+static bool fits_32_bits(const int64_t *indices, int64_t count) {
+  int64_t all_bits = 0;
+  for (int64_t position = 0; position < count; position++) {
+    all_bits |= indices[position];
+  }
+  return all_bits >= 0 && all_bits <= INT32_MAX;
+}
+
+spw_status spw_npz_load(spw_npz *npz, spw_npz_part part, spw_source *member) {
+  spw_npy *array = &npz->parts[part];
+  if (array->values != NULL) {
+    return SPW_SOURCE_FAIL(member, SPW_ERROR_DATA, "the archive holds this name twice");
+  }
+  SPW_TRY(spw_npy_load(member, array));
+  /* Narrowed at once, wide indices leave their memory to the next array. */
+  const bool narrows = part != SPW_NPZ_data && array->rank == 1 && array->type == SPW_TYPE_I64 &&
+                       fits_32_bits(array->values, array->count);
+  return narrows ? set_bits(array, 32) : SPW_OK;
+}
+
+int spw_npz_count_parts(const spw_npz *npz) {
+  int count = 0;
+  for (int part = 0; part < SPW_NPZ_PART_COUNT; part++) {
+    count += npz->parts[part].values != NULL;
+  }
+  return count;
+}
+
+void spw_npz_release(spw_npz *npz) {
+  for (int part = 0; part < SPW_NPZ_PART_COUNT; part++) {
+    spw_release(npz->parts[part].values);
+  }
+  *npz = (spw_npz){0};
+}
+
+/* ---- Checking them -------------------------------------------------------------------------- */
+
+typedef struct assembly {
+  const spw_context *context;
+  spw_npy *parts;
+  spw_arrays wanted; /* the format, type and shape */
+  spw_triplets triplets;
+} assembly;
+
+static spw_status require(const assembly *job, spw_npz_part part, int rank) {
+  const spw_npy *array = &job->parts[part];
+  const bool is_index = part != SPW_NPZ_data;
+  if (array->values == NULL) {
+    return SPW_FAIL(SPW_ERROR_DATA, "%s is missing", member_names[part]);
+  }
+  if (array->is_text || array->rank != rank ||
+      (is_index && spw_type_kind(array->type) != SPW_KIND_integer)) {
+    return SPW_FAIL(SPW_ERROR_DATA, "%s should be a %d-dimensional array of %s", member_names[part],
+                    rank, is_index ? "integers" : "numbers");
+  }
+  return SPW_OK;
+}
+
+static spw_status require_length(const assembly *job, spw_npz_part part, int axis, int64_t length,
+                                 const char *reason) {
+  const int64_t found = job->parts[part].shape[axis];
+  return found == length
+             ? SPW_OK
+             : SPW_FAIL(SPW_ERROR_DATA, "%s has a length of %" PRId64 ", but %s calls for %" PRId64,
+                        member_names[part], found, reason, length);
+}
+
+/* An element of an array of any rank, in either order. Unused places are 0. */
+static int64_t position_in(const spw_npy *array, int64_t first, int64_t second, int64_t third) {
+  const int64_t depth = array->rank == 3 ? array->shape[2] : 1;
+  return array->is_fortran ? first + array->shape[0] * (second + array->shape[1] * third)
+                           : (first * array->shape[1] + second) * depth + third;
+}
+
+/* A sparse vector becomes one row. */
+static spw_status read_shape(assembly *job) {
+  SPW_TRY(require(job, SPW_NPZ_shape, 1));
+  const spw_npy *shape = &job->parts[SPW_NPZ_shape];
+  if (shape->count != 1 && shape->count != 2) {
+    return SPW_FAIL(SPW_ERROR_DATA, "the array has %" PRId64 " dimensions; a matrix has 2",
+                    shape->count);
+  }
+  job->wanted.rows = shape->count == 2 ? index_at(shape, 0) : 1;
+  job->wanted.columns = index_at(shape, shape->count - 1);
+  if (job->wanted.rows < 0 || job->wanted.columns < 0) {
+    return SPW_FAIL(SPW_ERROR_DATA, "shape.npy holds a negative side");
+  }
+  return SPW_OK;
+}
+
+/* Gives `lines` the arrays of CSR, CSC or BSR, validated for the format and shape that it has. */
+static spw_status validate_lines(const assembly *job, spw_arrays *lines, bool *canonical) {
+  spw_npy *indices = &job->parts[SPW_NPZ_indices], *offsets = &job->parts[SPW_NPZ_indptr];
+  SPW_TRY(require(job, SPW_NPZ_indices, 1));
+  SPW_TRY(require(job, SPW_NPZ_indptr, 1));
+  SPW_TRY(require_length(job, SPW_NPZ_indptr, 0, spw_min(spw_outer_size(lines), SPW_MAX_SIDE) + 1,
+                         "the shape"));
+  SPW_TRY(require_length(job, SPW_NPZ_data, 0, indices->count, "indices.npy"));
+  spw_arrays given = *lines;
+  given.index_bits =
+      (int)spw_max(spw_max(bits_of(indices), bits_of(offsets)),
+                   spw_index_bits_for(job->context, lines->rows, lines->columns, indices->count));
+  SPW_TRY(set_bits(indices, given.index_bits));
+  SPW_TRY(set_bits(offsets, given.index_bits));
+  given.entries = indices->count;
+  given.offsets = offsets->values;
+  given.indices = indices->values;
+  given.values = job->parts[SPW_NPZ_data].values;
+  return spw_arrays_validate(job->context, &given, lines, canonical);
+}
+
+/* ---- One function for each of SciPy's formats ----------------------------------------------- */
+
+static spw_status assemble_compressed(assembly *job, spw_format format, spw_matrix **matrix) {
+  SPW_TRY(require(job, SPW_NPZ_data, 1));
+  spw_arrays lines = job->wanted;
+  lines.format = format;
+  bool canonical = false;
+  SPW_TRY(validate_lines(job, &lines, &canonical));
+  SPW_TRY(spw_matrix_wrap(&lines, matrix));
+  (*matrix)->owns_arrays = true;
+  job->parts[SPW_NPZ_indptr].values = NULL;
+  job->parts[SPW_NPZ_indices].values = NULL;
+  job->parts[SPW_NPZ_data].values = NULL;
+  const spw_status status = canonical ? SPW_OK : spw_matrix_canonicalise(job->context, *matrix);
+  if (status != SPW_OK) {
+    spw_matrix_release(*matrix);
+    *matrix = NULL;
+  }
+  return status;
+}
+
+/* Sets the triplets up for this many entries. */
+static spw_status expect(assembly *job, int64_t entries) {
+  job->wanted.entries = entries;
+  job->triplets.type = job->wanted.type;
+  job->triplets.index_bits =
+      spw_index_bits_for(job->context, job->wanted.rows, job->wanted.columns, entries);
+  return spw_triplets_check_room(job->context, &job->wanted);
+}
+
+/* Appends element `position` of data.npy. */
+static void append(assembly *job, int64_t row, int64_t column, int64_t position) {
+  const size_t size = spw_type_size(job->wanted.type);
+  const char *values = job->parts[SPW_NPZ_data].values;
+  spw_triplets_set(&job->triplets, job->triplets.count++, row, column,
+                   values + (size_t)position * size, size);
+}
+
+/* Newer SciPy versions save one array of coordinates, with a row for each dimension. */
+static spw_status split_coordinates(assembly *job) {
+  const spw_npy *both = &job->parts[SPW_NPZ_coords];
+  SPW_TRY(require(job, SPW_NPZ_coords, 2));
+  SPW_TRY(require_length(job, SPW_NPZ_coords, 0, job->parts[SPW_NPZ_shape].count, "the shape"));
+  const int64_t count = both->shape[1];
+  for (int64_t axis = 0; axis < 2; axis++) {
+    spw_npy *split = &job->parts[axis == 0 ? SPW_NPZ_row : SPW_NPZ_col];
+    spw_release(split->values);
+    *split = (spw_npy){.values = spw_allocate(count, spw_type_size(both->type)),
+                       .type = both->type,
+                       .rank = 1,
+                       .shape = {count},
+                       .count = count};
+    if (split->values == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    const int64_t listed = axis - (2 - both->shape[0]); /* a vector lists no rows */
+    for (int64_t entry = 0; entry < count; entry++) {
+      spw_index_set(split->values, bits_of(split), entry,
+                    listed < 0 ? 0 : index_at(both, position_in(both, listed, entry, 0)));
+    }
+  }
+  spw_release(both->values);
+  job->parts[SPW_NPZ_coords].values = NULL;
+  return SPW_OK;
+}
+
+static spw_status take_coordinates(assembly *job, spw_npz_part part, int64_t side, void **taken) {
+  spw_npy *indices = &job->parts[part];
+  SPW_TRY(require(job, part, 1));
+  SPW_TRY(require_length(job, part, 0, job->wanted.entries, "data.npy"));
+  for (int64_t entry = 0; entry < indices->count; entry++) {
+    const int64_t index = index_at(indices, entry);
+    if (index < 0 || index >= side) {
+      return SPW_FAIL(SPW_ERROR_DATA,
+                      "entry %" PRId64 " has %s %" PRId64 ", outside the %" PRId64 " x %" PRId64
+                      " matrix",
+                      entry, part == SPW_NPZ_row ? "row" : "column", index, job->wanted.rows,
+                      job->wanted.columns);
+    }
+  }
+  SPW_TRY(set_bits(indices, job->triplets.index_bits));
+  *taken = indices->values;
+  indices->values = NULL;
+  return SPW_OK;
+}
+
+static spw_status list_coordinates(assembly *job) {
+  spw_npy *data = &job->parts[SPW_NPZ_data];
+  SPW_TRY(require(job, SPW_NPZ_data, 1));
+  SPW_TRY(expect(job, data->count));
+  if (job->parts[SPW_NPZ_coords].values != NULL) {
+    SPW_TRY(split_coordinates(job));
+  }
+  SPW_TRY(take_coordinates(job, SPW_NPZ_row, job->wanted.rows, &job->triplets.rows));
+  SPW_TRY(take_coordinates(job, SPW_NPZ_col, job->wanted.columns, &job->triplets.columns));
+  job->triplets.count = job->triplets.capacity = data->count;
+  job->triplets.values = data->values;
+  data->values = NULL;
+  return SPW_OK;
+}
+
+static spw_status list_blocks(assembly *job) {
+  const spw_npy *data = &job->parts[SPW_NPZ_data];
+  SPW_TRY(require(job, SPW_NPZ_data, 3));
+  const int64_t height = data->shape[1], width = data->shape[2];
+  if (height == 0 || width == 0 || job->wanted.rows % height || job->wanted.columns % width) {
+    return SPW_FAIL(SPW_ERROR_DATA, "blocks of %" PRId64 " x %" PRId64 " do not tile the matrix",
+                    height, width);
+  }
+  spw_arrays blocks = {.format = SPW_FORMAT_CSR,
+                       .type = data->type,
+                       .rows = job->wanted.rows / height,
+                       .columns = job->wanted.columns / width};
+  bool canonical = false;
+  SPW_TRY(validate_lines(job, &blocks, &canonical));
+  SPW_TRY(expect(job, data->count));
+  SPW_TRY(spw_triplets_reserve(&job->triplets, data->count));
+  for (int64_t line = 0, block = 0; line < blocks.rows; line++) {
+    for (; block < spw_offset_at(&blocks, line + 1); block++) {
+      for (int64_t cell = 0; cell < height * width; cell++) {
+        append(job, line * height + cell / width,
+               spw_index_at(&blocks, block) * width + cell % width,
+               position_in(data, block, cell / width, cell % width));
+      }
+    }
+  }
+  return SPW_OK;
+}
+
+/* Zeros pad the diagonals and are not entries, as in SciPy's tocsr(). */
+static spw_status list_diagonals(assembly *job) {
+  const spw_npy *data = &job->parts[SPW_NPZ_data], *offsets = &job->parts[SPW_NPZ_offsets];
+  SPW_TRY(require(job, SPW_NPZ_data, 2));
+  SPW_TRY(require(job, SPW_NPZ_offsets, 1));
+  SPW_TRY(require_length(job, SPW_NPZ_data, 0, offsets->count, "offsets.npy"));
+  SPW_TRY(expect(job, data->count));
+  SPW_TRY(spw_triplets_reserve(&job->triplets, data->count));
+  const int64_t size = (int64_t)spw_type_size(data->type);
+  for (int64_t diagonal = 0; diagonal < offsets->count; diagonal++) {
+    const int64_t offset = spw_clamp(index_at(offsets, diagonal), -SPW_MAX_SIDE, SPW_MAX_SIDE);
+    const int64_t end =
+        spw_min(spw_min(data->shape[1], job->wanted.columns), job->wanted.rows + offset);
+    for (int64_t column = spw_max(offset, 0); column < end; column++) {
+      const int64_t position = position_in(data, diagonal, column, 0);
+      if (!spw_value_is_zero(data->type, (const char *)data->values + position * size)) {
+        append(job, column - offset, column, position);
+      }
+    }
+  }
+  return SPW_OK;
+}
+
+static spw_status assemble_as(assembly *job, const char *name, spw_matrix **matrix) {
+  SPW_TRY(read_shape(job));
+  if (strcmp(name, "csr") == 0 || strcmp(name, "csc") == 0) {
+    return assemble_compressed(job, name[2] == 'r' ? SPW_FORMAT_CSR : SPW_FORMAT_CSC, matrix);
+  }
+  if (strcmp(name, "coo") == 0) {
+    SPW_TRY(list_coordinates(job));
+  } else if (strcmp(name, "bsr") == 0) {
+    SPW_TRY(list_blocks(job));
+  } else if (strcmp(name, "dia") == 0) {
+    SPW_TRY(list_diagonals(job));
+  } else {
+    return SPW_FAIL(SPW_ERROR_DATA, "the format is '%.20s', not csr, csc, coo, bsr or dia", name);
+  }
+  return spw_triplets_assemble(job->context, &job->triplets, job->wanted.rows, job->wanted.columns,
+                               job->wanted.format, matrix);
+}
+
+spw_status spw_npz_assemble(const spw_context *context, spw_npz *npz, spw_format format,
+                            spw_matrix **matrix) {
+  spw_npy *data = &npz->parts[SPW_NPZ_data];
+  const spw_npy *name = &npz->parts[SPW_NPZ_format];
+  if (data->values != NULL && spw_npz_count_parts(npz) == 1) { /* numpy.savez(file, data=dense) */
+    return spw_npy_to_matrix(context, data, matrix);
+  }
+  if (name->values == NULL || !name->is_text) {
+    return SPW_FAIL(SPW_ERROR_DATA, "no format.npy tells how the arrays are laid out; save the "
+                                    "matrix with scipy.sparse.save_npz()");
+  }
+  assembly job = {context, npz->parts, {.format = format, .type = data->type}, {0}};
+  const spw_status status = assemble_as(&job, name->values, matrix);
+  spw_triplets_release(&job.triplets);
+  return status;
+}

@@ -1,0 +1,165 @@
+/* .npy, and .npz as SciPy saves it. The zip records are written here because libarchive would
+ * checksum and deflate each array on one thread. */
+#include "formats/files/npy.h"
+#include "formats/files/writers.h"
+#include "formats/types.h"
+#include "src/arithmetic.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct array {
+  const char *name; /* within a .npz file */
+  char kind;
+  size_t size;
+  int rank;
+  int64_t shape[2];
+  const void *values;
+} array;
+
+static char dtype_kind(spw_type type) {
+  static const char kinds[] = {[SPW_KIND_boolean] = 'b',
+                               [SPW_KIND_integer] = 'i',
+                               [SPW_KIND_real] = 'f',
+                               [SPW_KIND_complex] = 'c'};
+  return kinds[spw_type_kind(type)];
+}
+
+static spw_status write_array(spw_sink *sink, const array *written) {
+  enum { HEADER_BYTES = 128, TEXT_AT = 10 }; /* the magic, version 1.0 and a length come first */
+  char sides[64] = "";
+  int64_t count = 1;
+  for (int axis = 0, length = 0; axis < written->rank; axis++) {
+    length += snprintf(sides + length, sizeof sides - (size_t)length, "%" PRId64 ",",
+                       written->shape[axis]);
+    count *= written->shape[axis];
+  }
+  char header[HEADER_BYTES] = SPW_NPY_MAGIC "\1";
+  header[TEXT_AT - 2] = HEADER_BYTES - TEXT_AT;
+  const int length = snprintf(header + TEXT_AT, HEADER_BYTES - TEXT_AT,
+                              "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%s), }",
+                              __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', written->kind,
+                              written->size, sides);
+  memset(header + TEXT_AT + length, ' ', (size_t)(HEADER_BYTES - TEXT_AT - length));
+  header[HEADER_BYTES - 1] = '\n';
+  SPW_TRY(spw_sink_write(sink, header, HEADER_BYTES));
+  return spw_sink_write(sink, written->values, count * (int64_t)written->size);
+}
+
+spw_status spw_npy_write(spw_sink *sink, const spw_arrays *arrays) {
+  return write_array(sink, &(array){NULL,
+                                    dtype_kind(arrays->type),
+                                    spw_type_size(arrays->type),
+                                    2,
+                                    {arrays->rows, arrays->columns},
+                                    arrays->values});
+}
+
+/* ---- Zip records, always with 64-bit sizes, as PKWARE's APPNOTE lays them out ---------------- */
+
+enum {
+  LOCAL_HEADER = 0x04034b50,
+  DATA_DESCRIPTOR = 0x08074b50,
+  CENTRAL_HEADER = 0x02014b50,
+  END_64 = 0x06064b50,
+  END_64_LOCATOR = 0x07064b50,
+  END = 0x06054b50,
+  VERSION_64 = 45,
+  SIZES_FOLLOW_DATA = 8,
+  STORED = 0,
+  DEFLATED = 8,
+  FIRST_OF_JANUARY_1980 = 0x21, /* no real date, so that a matrix always gives the same bytes */
+  EXTRA_64 = 1,
+  SEE_EXTRA_64 = -1,
+};
+
+typedef struct field {
+  int bytes;
+  int64_t value;
+} field;
+
+static spw_status write_fields(spw_sink *sink, const field *fields, size_t count) {
+  uint8_t record[128], *end = record;
+  for (size_t number = 0; number < count; number++) {
+    end = spw_put_little_endian(end, fields[number].value, fields[number].bytes);
+  }
+  return spw_sink_write(sink, record, end - record);
+}
+
+#define WRITE_FIELDS(sink, ...)                                                                    \
+  write_fields(sink, (const field[]){__VA_ARGS__}, SPW_COUNT_OF(((const field[]){__VA_ARGS__})))
+
+typedef struct member {
+  const char *name;
+  int method;
+  int64_t position;
+  spw_digest digest;
+} member;
+
+/* The local header and the central one describe a member alike. */
+static spw_status write_header(spw_sink *sink, const member *described, bool is_central) {
+  const int64_t name_length = (int64_t)strlen(described->name);
+  const int extra_bytes = is_central ? 24 : 16;
+  const int only_central = is_central ? 1 : 0;
+  SPW_TRY(WRITE_FIELDS(sink, {4, is_central ? CENTRAL_HEADER : LOCAL_HEADER},
+                       {2 * only_central, VERSION_64}, {2, VERSION_64}, {2, SIZES_FOLLOW_DATA},
+                       {2, described->method}, {2, 0}, {2, FIRST_OF_JANUARY_1980},
+                       {4, described->digest.checksum}, {4, SEE_EXTRA_64}, {4, SEE_EXTRA_64},
+                       {2, name_length}, {2, 4 + extra_bytes}));
+  if (is_central) { /* no comment, disk 0, no attributes, and the position */
+    SPW_TRY(WRITE_FIELDS(sink, {2, 0}, {2, 0}, {2, 0}, {4, 0}, {4, SEE_EXTRA_64}));
+  }
+  SPW_TRY(spw_sink_write(sink, described->name, name_length));
+  return WRITE_FIELDS(sink, {2, EXTRA_64}, {2, extra_bytes}, {8, described->digest.content_bytes},
+                      {8, described->digest.stored_bytes}, {8 * only_central, described->position});
+}
+
+static spw_status write_member(spw_sink *sink, const array *content, int method, member *written) {
+  *written = (member){.name = content->name, .method = method, .position = sink->position};
+  SPW_TRY(write_header(sink, written, false));
+  spw_sink_begin_run(sink, method == DEFLATED);
+  SPW_TRY(write_array(sink, content));
+  SPW_TRY(spw_sink_end_run(sink, &written->digest));
+  return WRITE_FIELDS(sink, {4, DATA_DESCRIPTOR}, {4, written->digest.checksum},
+                      {8, written->digest.stored_bytes}, {8, written->digest.content_bytes});
+}
+
+static spw_status write_directory(spw_sink *sink, const member *members, int count) {
+  const int64_t start = sink->position;
+  for (int number = 0; number < count; number++) {
+    SPW_TRY(write_header(sink, &members[number], true));
+  }
+  const int64_t end = sink->position;
+  SPW_TRY(WRITE_FIELDS(sink, {4, END_64}, {8, 44}, {2, VERSION_64}, {2, VERSION_64}, {4, 0}, {4, 0},
+                       {8, count}, {8, count}, {8, end - start}, {8, start}));
+  SPW_TRY(WRITE_FIELDS(sink, {4, END_64_LOCATOR}, {4, 0}, {8, end}, {4, 1}));
+  return WRITE_FIELDS(sink, {4, END}, {2, 0}, {2, 0}, {2, count}, {2, count}, {4, end - start},
+                      {4, spw_min(start, UINT32_MAX)}, {2, 0});
+}
+
+spw_status spw_npz_write(spw_sink *sink, const spw_arrays *arrays, bool compressed) {
+  const size_t width = (size_t)arrays->index_bits / 8;
+  const char *format = spw_format_name(arrays->format);
+  const int64_t shape[] = {arrays->rows, arrays->columns};
+  const uint8_t is_array = true; /* SciPy then gives a csr_array, not the older csr_matrix */
+  const array contents[] = {
+      {"indices.npy", 'i', width, 1, {arrays->entries}, arrays->indices},
+      {"indptr.npy", 'i', width, 1, {spw_outer_size(arrays) + 1}, arrays->offsets},
+      {"format.npy", 'S', strlen(format), 0, {0}, format},
+      {"shape.npy", 'i', sizeof shape[0], 1, {2}, shape},
+      {"data.npy",
+       dtype_kind(arrays->type),
+       spw_type_size(arrays->type),
+       1,
+       {arrays->entries},
+       arrays->values},
+      {"_is_array.npy", 'b', sizeof is_array, 0, {0}, &is_array},
+  };
+  member members[SPW_COUNT_OF(contents)];
+  for (size_t number = 0; number < SPW_COUNT_OF(contents); number++) {
+    SPW_TRY(
+        write_member(sink, &contents[number], compressed ? DEFLATED : STORED, &members[number]));
+  }
+  return write_directory(sink, members, SPW_COUNT_OF(members));
+}

@@ -1,0 +1,271 @@
+/* Finds the matrix in a file: by its first bytes, peeling compression and archives on the way. */
+#include "formats/convert.h"
+#include "formats/files/files.h"
+#include "formats/files/npz.h"
+#include "formats/files/readers.h"
+#include "formats/files/relay.h"
+#include "formats/files/text.h"
+#include "formats/files/unpack.h"
+#include "formats/tensor.h"
+#include "formats/types.h"
+#include "src/arithmetic.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_LAYERS = 6, PEEKED_BYTES = 512, TAR_MAGIC_AT = 257 };
+
+typedef struct reading {
+  const spw_context *context;
+  spw_format format;
+  const char *path; /* its ending tells a .tns file, which no content does */
+  int layers;
+  spw_matrix *matrix;
+} reading;
+
+static spw_status read_any(void *reader, spw_source *source);
+
+/* ---- Archives ------------------------------------------------------------------------------- */
+
+/* An archive is read in one pass, so the best member so far is read at once, and its outcome is
+ * held until no better one can follow. */
+typedef struct search {
+  const reading *outer;
+  const spw_source *archive;
+  bool is_shared; /* between two threads, one of which reads data.npy alone */
+  spw_npz npz;
+  enum standing { NO_MATRIX, ANY_MATRIX, MAIN_MATRIX } best;
+  int rivals; /* members of the best standing */
+  char names[256];
+  spw_matrix *matrix;
+  spw_status status;
+  char message[SPW_MESSAGE_CAPACITY];
+} search;
+
+static const char *base_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash != NULL ? slash + 1 : path;
+}
+
+/* The SuiteSparse collection's main matrix is name/name.mtx, beside name/name_b.mtx and such. */
+static enum standing standing_of(const char *path) {
+  const char *name = base_name(path);
+  const spw_file_kind kind = spw_file_kind_of(name);
+  if (kind.format == SPW_FILE_UNKNOWN || name[0] == '.') { /* macOS adds a ._name for each file */
+    return NO_MATRIX;
+  }
+  const size_t stem = kind.stem_length, before = (size_t)(name - path);
+  const bool is_main = before > stem && strncmp(name - 1 - stem, name, stem) == 0 &&
+                       (before == stem + 1 || path[before - stem - 2] == '/');
+  return is_main ? MAIN_MATRIX : ANY_MATRIX;
+}
+
+static void try_candidate(search *found, spw_source *member, const char *path) {
+  spw_matrix_release(found->matrix);
+  reading inner = {found->outer->context, found->outer->format, path, found->outer->layers, NULL};
+  found->status = read_any(&inner, member);
+  if (found->status == SPW_OK) {
+    found->status = spw_source_drain(member);
+  }
+  found->matrix = inner.matrix;
+  (void)snprintf(found->message, sizeof found->message, "%s", spw_error_message());
+}
+
+static spw_status visit_member(void *reader, spw_source *member, const char *path) {
+  search *found = reader;
+  const spw_npz_part part = spw_npz_part_at(path);
+  if (part != SPW_NPZ_PART_COUNT) {
+    return part == SPW_NPZ_data && found->is_shared ? SPW_OK
+                                                    : spw_npz_load(&found->npz, part, member);
+  }
+  const enum standing standing = standing_of(path);
+  if (standing > found->best) {
+    found->best = standing;
+    found->rivals = 0;
+    found->names[0] = '\0';
+    try_candidate(found, member, path);
+  }
+  if (standing == found->best && standing != NO_MATRIX) {
+    const size_t used = strlen(found->names);
+    (void)snprintf(found->names + used, sizeof found->names - used, "%s%s",
+                   found->rivals++ > 0 ? ", " : "", path);
+  }
+  return found->status == SPW_ERROR_MEMORY || found->best == MAIN_MATRIX ? found->status : SPW_OK;
+}
+
+static spw_status visit_data(void *reader, spw_source *member, const char *path) {
+  search *found = reader;
+  return spw_npz_part_at(path) == SPW_NPZ_data ? spw_npz_load(&found->npz, SPW_NPZ_data, member)
+                                               : SPW_OK;
+}
+
+typedef struct walk {
+  search *found;
+  spw_member_reader *visit;
+} walk;
+
+static spw_status take_walk(void *job, void *piece, int64_t number, bool *taken) {
+  *(walk *)piece = (walk){job, number == 0 ? visit_member : visit_data};
+  *taken = number < 2;
+  return SPW_OK;
+}
+
+static spw_status walk_archive(const void *job, void *piece) {
+  const walk *mine = piece;
+  spw_source own = spw_source_reopen(((const search *)job)->archive);
+  return spw_unpack_archive(&own, mine->visit, mine->found);
+}
+
+static spw_status conclude(search *found, reading *outer) {
+  const bool is_npz = found->npz.parts[SPW_NPZ_format].values != NULL;
+  const int parts = spw_npz_count_parts(&found->npz);
+  if (is_npz || parts > 1 || (parts == 1 && found->best == NO_MATRIX)) {
+    return spw_source_blamed(found->archive, spw_npz_assemble(outer->context, &found->npz,
+                                                              outer->format, &outer->matrix));
+  }
+  if (found->rivals + parts != 1) {
+    return found->rivals == 0
+               ? SPW_SOURCE_FAIL(found->archive, SPW_ERROR_DATA,
+                                 "the archive holds no file that ends with one of" SPW_FILE_ENDINGS)
+               : SPW_SOURCE_FAIL(found->archive, SPW_ERROR_DATA,
+                                 "the archive holds %d matrices (%s%s); unpack the one you want",
+                                 found->rivals + parts, found->names, parts > 0 ? ", ..." : "");
+  }
+  if (found->status != SPW_OK) {
+    return SPW_FAIL(found->status, "%s", found->message);
+  }
+  outer->matrix = spw_matrix_retain(found->matrix);
+  return SPW_OK;
+}
+
+static spw_status read_archive(reading *outer, spw_source *archive) {
+  static const spw_relay two_walks = {sizeof(walk), take_walk, walk_archive, NULL, NULL};
+  enum { BYTES_WORTH_AN_ENTRY = 32 };
+  search found = {.outer = outer, .archive = archive};
+  found.is_shared =
+      archive->is_seekable && spw_file_kind_of(outer->path).format == SPW_FILE_npz &&
+      spw_context_team(outer->context, archive->most_bytes / BYTES_WORTH_AN_ENTRY) > 1;
+  spw_status status = found.is_shared ? spw_relay_run(&two_walks, &found, 2)
+                                      : spw_unpack_archive(archive, visit_member, &found);
+  if (status == SPW_OK) {
+    status = conclude(&found, outer);
+  } else if (found.status != SPW_OK) { /* a damaged member ends the walk, and is the cause */
+    status = SPW_FAIL(found.status, "%s", found.message);
+  }
+  spw_npz_release(&found.npz);
+  spw_matrix_release(found.matrix);
+  return status;
+}
+
+/* ---- Any file ------------------------------------------------------------------------------- */
+
+#define HAS_MAGIC(start, length, magic)                                                            \
+  ((length) >= (int64_t)sizeof(magic) - 1 && memcmp(start, magic, sizeof(magic) - 1) == 0)
+
+static spw_status read_text(reading *job, spw_source *source, const char *start, int64_t length) {
+  if (HAS_MAGIC(start, length, "\xff\xfe") || HAS_MAGIC(start, length, "\xfe\xff")) {
+    return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA, "the text is UTF-16; save it as UTF-8 or ASCII");
+  }
+  const char *word = start, *end = start + length;
+  if (HAS_MAGIC(start, length, "\xef\xbb\xbf")) {
+    char mark[3];
+    SPW_TRY(spw_source_read(source, mark, sizeof mark, &length));
+    word += length;
+  }
+  while (word < end && spw_ends_word(*word)) {
+    word++;
+  }
+  const spw_file_format named = spw_file_kind_of(job->path).format;
+  if (spw_matrix_market_banner(word, end) != NULL || named == SPW_FILE_mtx) {
+    return spw_matrix_market_read(job->context, source, job->format, &job->matrix);
+  }
+  if (named == SPW_FILE_tns) {
+    return spw_tns_read(job->context, source, job->format, &job->matrix);
+  }
+  return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA,
+                         "this is not a Matrix Market, .npz or .npy file, nor an archive of one; a "
+                         "FROSTT file needs the ending .tns");
+}
+
+static spw_status read_any(void *reader, spw_source *source) {
+  reading *job = reader;
+  if (job->layers++ == MOST_LAYERS) {
+    return SPW_SOURCE_FAIL(source, SPW_ERROR_LIMIT, "archives and compression nest too deeply");
+  }
+  char start[PEEKED_BYTES];
+  int64_t length = 0;
+  SPW_TRY(spw_source_read(source, start, sizeof start, &length));
+  SPW_TRY(spw_source_put_back(source, start, length));
+  if (length == 0) {
+    return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA, "the file is empty");
+  }
+  if (HAS_MAGIC(start + TAR_MAGIC_AT, length - TAR_MAGIC_AT, "ustar\0") ||
+      HAS_MAGIC(start + TAR_MAGIC_AT, length - TAR_MAGIC_AT, "ustar  \0") ||
+      HAS_MAGIC(start, length, "PK\3\4") || HAS_MAGIC(start, length, "PK\5\6")) {
+    return read_archive(job, source);
+  }
+  if (HAS_MAGIC(start, length, "\x1f\x8b")) {
+    return spw_unpack_gzip(source, read_any, job);
+  }
+  if (HAS_MAGIC(start, length, "BZh") || HAS_MAGIC(start, length, "\3757zXZ") ||
+      HAS_MAGIC(start, length, "\x28\xb5\x2f\xfd")) {
+    return spw_unpack_compressed(source, read_any, job);
+  }
+  if (HAS_MAGIC(start, length, SPW_NPY_MAGIC)) {
+    return spw_npy_read(job->context, source, job->format, &job->matrix);
+  }
+  /* The first kind of tar has no magic, but a member's name, padded with zeros. */
+  if (length == PEEKED_BYTES && start[0] != '\0' && start[TAR_MAGIC_AT] == '\0' &&
+      start[TAR_MAGIC_AT - 1] == '\0') {
+    return read_archive(job, source);
+  }
+  return read_text(job, source, start, length);
+}
+
+static spw_status read_file(reading *job) {
+  const int descriptor = open(job->path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    return SPW_FAIL(SPW_ERROR_IO, "%s: cannot read: %m", job->path);
+  }
+  spw_source source;
+  spw_status status = spw_source_from_file(descriptor, job->path, &source);
+  if (status == SPW_OK) {
+    status = read_any(job, &source);
+  }
+  spw_source_release(&source);
+  (void)close(descriptor);
+  return status;
+}
+
+static spw_status read_tensor(const spw_context *context, const char *path, spw_format listed,
+                              spw_format format, spw_tensor **tensor) {
+  reading job = {.context = context, .format = listed, .path = path};
+  spw_matrix *converted = NULL;
+  spw_status status = read_file(&job);
+  if (status == SPW_OK) {
+    status = spw_matrix_convert(context, job.matrix, format, &converted);
+  }
+  spw_matrix_release(job.matrix);
+  if (status == SPW_OK) {
+    status = spw_tensor_adopt(converted, tensor);
+  }
+  /* Allocation, for one, knows nothing of the file. */
+  const bool lacks_path = status != SPW_OK && strncmp(spw_error_message(), path, strlen(path)) != 0;
+  return lacks_path ? SPW_FAIL(status, "%s: %s", path, spw_error_message()) : status;
+}
+
+spw_status spw_read_as_stored(const spw_context *context, const char *path, spw_format listed,
+                              spw_tensor **tensor) {
+  return read_tensor(context, path, listed, SPW_FORMAT_AUTO, tensor);
+}
+
+spw_status spw_tensor_read(spw_context *context, const char *path, spw_format format,
+                           spw_tensor **tensor) {
+  SPW_REQUIRE(context);
+  SPW_REQUIRE(path);
+  SPW_REQUIRE(tensor);
+  SPW_TRY(spw_format_check(format));
+  return read_tensor(context, path, format, format, tensor);
+}

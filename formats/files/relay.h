@@ -1,0 +1,22 @@
+/* A stream that threads work on in turns: each takes the next piece, works on it beside the others,
+ * and hands it in when the pieces before it are in. The first failure in that order is the result,
+ * so neither the outcome nor the message depends on the number of threads. */
+#ifndef SPW_RELAY_H
+#define SPW_RELAY_H
+
+#include <spwin.h>
+
+/* Each thread has a `piece` of its own, all zeros at first. `hand_in`, `release` may be NULL. */
+typedef struct spw_relay {
+  size_t piece_size;
+  /* One at a time, with `number` counting from 0. Sets `*taken` unless the stream has ended. */
+  spw_status (*take)(void *job, void *piece, int64_t number, bool *taken);
+  spw_status (*work)(const void *job, void *piece);
+  /* One at a time, in order. `worked` is what `work` returned, on the same thread. */
+  spw_status (*hand_in)(void *job, void *piece, spw_status worked);
+  void (*release)(void *piece);
+} spw_relay;
+
+spw_status spw_relay_run(const spw_relay *relay, void *job, int threads);
+
+#endif

@@ -1,0 +1,166 @@
+/* Matrix Market and .tns, whose entries are written alike. */
+#include "formats/files/files.h"
+#include "formats/files/numbers.h"
+#include "formats/files/writers.h"
+#include "formats/types.h"
+#include "src/arithmetic.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { WORD_WIDTH = SPW_NUMBER_WIDTH + 1, LINE_WIDTH = 4 * WORD_WIDTH, GRAINS_PER_PIECE = 2 };
+
+char *spw_print_value(char *text, spw_type type, const void *values, int64_t position) {
+  switch (type) {
+  case SPW_TYPE_BOOL:
+    return spw_print_integer(text, ((const uint8_t *)values)[position] != 0);
+  case SPW_TYPE_I32:
+    return spw_print_integer(text, ((const int32_t *)values)[position]);
+  case SPW_TYPE_I64:
+    return spw_print_integer(text, ((const int64_t *)values)[position]);
+  case SPW_TYPE_F32: /* with a double's digits, since it is read back as one */
+    return spw_print_real(text, ((const float *)values)[position]);
+  case SPW_TYPE_F64:
+    return spw_print_real(text, ((const double *)values)[position]);
+  default: {
+    const spw_type part = type == SPW_TYPE_C64 ? SPW_TYPE_F32 : SPW_TYPE_F64;
+    text = spw_print_value(text, part, values, 2 * position);
+    *text++ = ' ';
+    return spw_print_value(text, part, values, 2 * position + 1);
+  }
+  }
+}
+
+/* Counted from 1, and followed by a space. */
+static char *print_index(char *text, int64_t index) {
+  text = spw_print_integer(text, index + 1);
+  *text++ = ' ';
+  return text;
+}
+
+/* Copying the whole width is faster than copying the digits alone. */
+static char *repeat_word(char *text, const char word[WORD_WIDTH], ptrdiff_t length) {
+  memcpy(text, word, WORD_WIDTH);
+  return text + length;
+}
+
+static char *print_coordinates(char *text, const spw_arrays *arrays, int64_t entry, int64_t end) {
+  int64_t line =
+      spw_lower_bound(arrays->offsets, arrays->index_bits, 0, spw_outer_size(arrays), entry + 1) -
+      1;
+  for (; entry < end; line++) {
+    const int64_t line_end = spw_min(spw_offset_at(arrays, line + 1), end);
+    char outer[WORD_WIDTH] = {0};
+    const ptrdiff_t length = entry < line_end ? print_index(outer, line) - outer : 0;
+    for (; entry < line_end; entry++) {
+      const int64_t inner = spw_index_at(arrays, entry);
+      text = arrays->format == SPW_FORMAT_CSR
+                 ? print_index(repeat_word(text, outer, length), inner)
+                 : repeat_word(print_index(text, inner), outer, length);
+      text = spw_print_value(text, arrays->type, arrays->values, entry);
+      *text++ = '\n';
+    }
+  }
+  return text;
+}
+
+static char *print_columns(char *text, const spw_arrays *dense, int64_t entry, int64_t end) {
+  for (int64_t row = entry % dense->rows, column = entry / dense->rows; entry < end; entry++) {
+    text = spw_print_value(text, dense->type, dense->values,
+                           row * dense->row_stride + column * dense->column_stride);
+    *text++ = '\n';
+    if (++row == dense->rows) {
+      row = 0;
+      column++;
+    }
+  }
+  return text;
+}
+
+typedef struct listing {
+  spw_arrays arrays;
+  int64_t step;
+} listing;
+
+static const void *make_lines(const void *job, int64_t number, char *scratch, int64_t *length) {
+  const listing whole = *(const listing *)job; /* a copy, which the text cannot alias */
+  const int64_t first = number * whole.step;
+  const int64_t end = spw_min(first + whole.step, whole.arrays.entries);
+  *length = (whole.arrays.format == SPW_FORMAT_DENSE
+                 ? print_columns(scratch, &whole.arrays, first, end)
+                 : print_coordinates(scratch, &whole.arrays, first, end)) -
+            scratch;
+  return scratch;
+}
+
+static spw_status write_entries(spw_sink *sink, const spw_arrays *arrays) {
+  const listing whole = {*arrays, GRAINS_PER_PIECE * sink->context->grain};
+  const spw_producer lines = {make_lines, &whole, spw_divide_up(arrays->entries, whole.step),
+                              spw_min(whole.step, arrays->entries) * LINE_WIDTH};
+  return spw_sink_produce(sink, &lines);
+}
+
+spw_status spw_matrix_market_write(spw_sink *sink, const spw_arrays *arrays) {
+  static const char *const fields[] = {[SPW_KIND_boolean] = "integer",
+                                       [SPW_KIND_integer] = "integer",
+                                       [SPW_KIND_real] = "real",
+                                       [SPW_KIND_complex] = "complex"};
+  const bool is_dense = arrays->format == SPW_FORMAT_DENSE;
+  char header[2 * LINE_WIDTH];
+  char *end = header + snprintf(header, sizeof header,
+                                "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
+                                is_dense ? "array" : "coordinate",
+                                fields[spw_type_kind(arrays->type)], arrays->rows, arrays->columns);
+  if (!is_dense) {
+    *end++ = ' ';
+    end = spw_print_integer(end, arrays->entries);
+  }
+  *end++ = '\n';
+  SPW_TRY(spw_sink_write(sink, header, end - header));
+  return write_entries(sink, arrays);
+}
+
+static spw_status check_fits_tns(const spw_arrays *arrays, const char *path) {
+  if (arrays->rows == 0 || arrays->columns == 0) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "%s: .tns cannot hold a side of 0; use .mtx or .npz", path);
+  }
+  if (spw_type_kind(arrays->type) == SPW_KIND_complex) {
+    return SPW_FAIL(SPW_ERROR_TYPE, "%s: .tns cannot hold complex values; use .mtx or .npz", path);
+  }
+  for (int64_t entry = 0; arrays->type == SPW_TYPE_I64 && entry < arrays->entries; entry++) {
+    const int64_t value = ((const int64_t *)arrays->values)[entry];
+    if ((double)value >= 0x1p63 || (int64_t)(double)value != value) {
+      return SPW_FAIL(SPW_ERROR_TYPE,
+                      "%s: .tns is read as float64, which cannot hold %" PRId64
+                      "; use .mtx or .npz",
+                      path, value);
+    }
+  }
+  return SPW_OK;
+}
+
+static bool entries_reach_both_edges(const spw_arrays *arrays) {
+  const int64_t lines = spw_outer_size(arrays);
+  bool reached = false;
+  for (int64_t line = 0; line < lines && !reached; line++) {
+    const int64_t end = spw_offset_at(arrays, line + 1);
+    reached = end > spw_offset_at(arrays, line) &&
+              spw_index_at(arrays, end - 1) == spw_inner_size(arrays) - 1;
+  }
+  return reached && spw_offset_at(arrays, lines - 1) < arrays->entries;
+}
+
+spw_status spw_tns_write(spw_sink *sink, const spw_arrays *arrays) {
+  SPW_TRY(check_fits_tns(arrays, sink->output->path));
+  SPW_TRY(write_entries(sink, arrays));
+  if (entries_reach_both_edges(arrays)) {
+    return SPW_OK;
+  }
+  /* The largest indices are all that tells the shape, so a zero marks the corner. */
+  char corner[LINE_WIDTH];
+  return spw_sink_write(sink, corner,
+                        snprintf(corner, sizeof corner, "%" PRId64 " %" PRId64 " 0\n", arrays->rows,
+                                 arrays->columns));
+}
