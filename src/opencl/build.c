@@ -11,10 +11,10 @@ static void write_text(const spw_cl_device *device, const spw_cl_source *source,
   spw_text_add(text, "// %s; %s; %s; %s\n", device->info.name, device->info.platform,
                device->info.driver, options);
   if (device->info.has_f64) {
-    spw_text_add(text, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define SPW_HAS_F64 1\n");
+    spw_text_add(text, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#define SPW_HAS_F64\n");
   }
   if (device->traits.is_nvidia) {
-    spw_text_add(text, "#define SPW_NVIDIA 1\n");
+    spw_text_add(text, "#define SPW_NVIDIA\n");
   }
   if (source->options == NULL) {
     spw_text_add(text, "#pragma OPENCL FP_CONTRACT OFF\n");
@@ -32,7 +32,8 @@ static void write_text(const spw_cl_device *device, const spw_cl_source *source,
 /* Warnings are off because some compilers print them. */
 static void write_options(const spw_cl_device *device, const spw_cl_source *source,
                           spw_text *options) {
-  const char *exact = device->traits.has_exact_f32 ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
+  const char *exact =
+      device->traits.rounds_f32_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
   spw_text_add(options, "-cl-std=CL1.2 -w %s", source->options != NULL ? source->options : exact);
 }
 

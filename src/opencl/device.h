@@ -12,7 +12,8 @@ typedef struct spw_cl_traits {
   int64_t group_size;    /* the most work-items in a group */
   int64_t local_bytes, buffer_bytes, argument_bytes, cache_bytes;
   bool shares_host_memory;
-  bool has_exact_f32; /* denormals, and correctly rounded division and square root */
+  bool has_f32_denormals;
+  bool rounds_f32_division; /* correctly, and square roots too */
   bool has_long_atomics;
   bool is_nvidia; /* NVIDIA's own driver, which takes inline PTX */
 } spw_cl_traits;

@@ -68,12 +68,13 @@ static void ask_info(inquiry *asked, spw_device_info *info) {
   info->has_f64 = strstr(ask(asked, CL_DEVICE_EXTENSIONS), "cl_khr_fp64") != NULL;
   info->compute_units = (int)ask_number(asked, CL_DEVICE_MAX_COMPUTE_UNITS);
   info->memory_bytes = (uint64_t)ask_number(asked, CL_DEVICE_GLOBAL_MEM_SIZE);
-  /* A simulator claims every type at once, and is no GPU. */
-  const int64_t type = ask_number(asked, CL_DEVICE_TYPE);
-  info->is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
-  asked->device->traits.type = info->is_gpu                       ? "gpu"
-                               : (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu"
-                                                                  : "accelerator";
+  /* A simulator claims every type at once, and counts as an accelerator. */
+  const int64_t type =
+      ask_number(asked, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
+  info->is_gpu = type == CL_DEVICE_TYPE_GPU;
+  asked->device->traits.type = info->is_gpu                 ? "gpu"
+                               : type == CL_DEVICE_TYPE_CPU ? "cpu"
+                                                            : "accelerator";
   if (asked->status == SPW_OK) {
     asked->status = SPW_CL_CALL(clGetPlatformInfo, asked->device->platform, CL_PLATFORM_NAME,
                                 sizeof asked->answer, asked->answer, NULL);
@@ -82,7 +83,6 @@ static void ask_info(inquiry *asked, spw_device_info *info) {
 }
 
 static void ask_traits(inquiry *asked, const spw_device_info *info, spw_cl_traits *traits) {
-  const int64_t exact = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   copy_trimmed(traits->vendor, sizeof traits->vendor, common_vendor_name(info->vendor));
   traits->group_size = ask_number(asked, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   traits->local_bytes = ask_number(asked, CL_DEVICE_LOCAL_MEM_SIZE);
@@ -90,7 +90,9 @@ static void ask_traits(inquiry *asked, const spw_device_info *info, spw_cl_trait
   traits->argument_bytes = ask_number(asked, CL_DEVICE_MAX_PARAMETER_SIZE);
   traits->cache_bytes = ask_number(asked, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
   traits->shares_host_memory = ask_number(asked, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
-  traits->has_exact_f32 = (ask_number(asked, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact;
+  const int64_t f32 = ask_number(asked, CL_DEVICE_SINGLE_FP_CONFIG);
+  traits->has_f32_denormals = (f32 & CL_FP_DENORM) != 0;
+  traits->rounds_f32_division = (f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   const char *extensions = ask(asked, CL_DEVICE_EXTENSIONS);
   traits->has_long_atomics = strstr(extensions, "cl_khr_int64_base_atomics") != NULL;
   traits->is_nvidia = strstr(extensions, "cl_nv_device_attribute_query") != NULL;

@@ -142,10 +142,13 @@ static inline spw_cl_grid spw_cl_cover(int64_t count, int64_t group_size) {
 spw_status spw_cl_launch(spw_cl_kernel *kernel, spw_cl_grid grid, const spw_cl_argument *arguments,
                          size_t argument_count);
 
+/* A list of arguments, then its length. */
+#define SPW_CL_ARGUMENTS(...)                                                                      \
+  (const spw_cl_argument[]){__VA_ARGS__},                                                          \
+      sizeof((const spw_cl_argument[]){__VA_ARGS__}) / sizeof(spw_cl_argument)
+
 /* SPW_CL_LAUNCH(kernel, spw_cl_cover(n, 256), spw_cl_pointer(x), spw_cl_long(n)) */
-#define SPW_CL_LAUNCH(kernel, grid, ...)                                                           \
-  spw_cl_launch(kernel, grid, (const spw_cl_argument[]){__VA_ARGS__},                              \
-                sizeof((const spw_cl_argument[]){__VA_ARGS__}) / sizeof(spw_cl_argument))
+#define SPW_CL_LAUNCH(kernel, grid, ...) spw_cl_launch(kernel, grid, SPW_CL_ARGUMENTS(__VA_ARGS__))
 
 spw_status spw_cl_finish(spw_cl *cl);
 

@@ -1,0 +1,102 @@
+/* The start of each program that moves entries. arrays.c sets:
+ *
+ *   GROUP         work-items in a group
+ *   RUN           elements that one work-item takes on
+ *   VALUE_BYTES   the size of a value, which is moved as plain bits
+ *   SOURCE_BITS, RESULT_BITS, PATCH_BITS   the widths of offsets and indices */
+
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
+#if VALUE_BYTES == 16
+typedef ulong2 value;
+#elif VALUE_BYTES == 8
+typedef ulong value;
+#elif VALUE_BYTES == 4
+typedef uint value;
+#else
+typedef uchar value;
+#endif
+
+#if SOURCE_BITS == 64
+typedef long source_index;
+#else
+typedef int source_index;
+#endif
+
+#if RESULT_BITS == 64
+typedef long result_index;
+#else
+typedef int result_index;
+#endif
+
+#if PATCH_BITS == 64
+typedef long patch_index;
+#else
+typedef int patch_index;
+#endif
+
+/* The three parameters of a compressed matrix, named <role>_offsets and so on. */
+#define READS(role)                                                                                \
+  const __global role##_index *restrict role##_offsets,                                            \
+      const __global role##_index *restrict role##_indices,                                        \
+      const __global value *restrict role##_values
+#define WRITES_RESULT                                                                              \
+  __global result_index *restrict result_offsets, __global result_index *restrict result_indices,  \
+      __global value *restrict result_values
+
+/* Work-items that run in step, and so should touch neighbouring addresses. */
+#define LANES (GROUP < 32 ? GROUP : 32)
+
+/* The first of a work-item's `run` elements, which lie LANES apart. */
+INLINE long run_start(long run) {
+  return get_global_id(0) / LANES * (LANES * run) + get_global_id(0) % LANES;
+}
+
+#define FOR_RUN(at, count)                                                                         \
+  for (long at = run_start(RUN), at##_end = min(at + LANES * RUN, (long)(count)); at < at##_end;   \
+       at += LANES)
+
+INLINE void meet(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+
+/* The sum of the earlier work-items' values. `space` has GROUP elements, and ends as the running
+ * sums. The group must meet before it is used again. */
+INLINE long sum_before(__local long *space, long own) {
+  const uint item = get_local_id(0);
+  long running = space[item] = own;
+  for (uint distance = 1; distance < GROUP; distance *= 2) {
+    meet();
+    running += item >= distance ? space[item - distance] : 0;
+    meet();
+    space[item] = running;
+  }
+  meet();
+  return running - own;
+}
+
+/* <role>_search: the first position from `low` up to `high` that holds `target` or more, or `high`.
+ * <role>_line: the line of an entry, given that it is `line` or a later one. It gallops, so that the
+ * line of a nearby entry makes it cheap. */
+#define DEFINE_SEARCHES(role)                                                                      \
+  INLINE role##_index role##_search(const __global role##_index *sorted, role##_index low,         \
+                                    role##_index high, long target) {                              \
+    while (low < high) {                                                                           \
+      const role##_index middle = low + (high - low) / 2;                                          \
+      const bool is_below = sorted[middle] < target;                                               \
+      low = is_below ? middle + 1 : low;                                                           \
+      high = is_below ? high : middle;                                                             \
+    }                                                                                              \
+    return low;                                                                                    \
+  }                                                                                                \
+  INLINE role##_index role##_line(const __global role##_index *offsets, long lines, long line,     \
+                                  long entry) {                                                    \
+    long end = line + 1;                                                                           \
+    for (long leap = 2; offsets[end] <= entry; leap *= leap < 65536 ? leap : 2) {                  \
+      line = end;                                                                                  \
+      end = min(end + leap, lines);                                                                \
+    }                                                                                              \
+    return role##_search(offsets, line + 1, end, entry + 1) - 1;                                   \
+  }
+
+DEFINE_SEARCHES(source)
+DEFINE_SEARCHES(patch)
