@@ -150,6 +150,7 @@ typedef struct chunk {
   spw_lines lines;
   spw_entries entries;
   int64_t lines_done;
+  int64_t place; /* of its first entry among all */
 } chunk;
 
 static spw_status take_chunk(void *job, void *piece, int64_t number, bool *taken) {
@@ -202,17 +203,25 @@ static spw_status make_room(const body *whole, int64_t added) {
       triplets, spw_index_bits_for(whole->context, entries->rows, entries->columns, 0));
 }
 
-static void append(spw_triplets *all, const spw_triplets *added, bool has_indices) {
-  if (has_indices) {
-    spw_indices_copy(all->rows, all->index_bits, all->count, added->rows, added->index_bits, 0,
+/* Empties the chunk into the place that it was given. */
+static void copy_entries(const void *job, void *piece) {
+  const body *whole = job;
+  chunk *part = piece;
+  spw_triplets *added = &part->entries.triplets;
+  const spw_triplets *all = &whole->entries->triplets;
+  if (added->count == 0) {
+    return;
+  }
+  if (whole->syntax.has_indices) {
+    spw_indices_copy(all->rows, all->index_bits, part->place, added->rows, added->index_bits, 0,
                      added->count, 0);
-    spw_indices_copy(all->columns, all->index_bits, all->count, added->columns, added->index_bits,
+    spw_indices_copy(all->columns, all->index_bits, part->place, added->columns, added->index_bits,
                      0, added->count, 0);
   }
   const size_t size = spw_type_size(all->type);
-  memcpy((char *)all->values + (size_t)all->count * size, added->values,
+  memcpy((char *)all->values + (size_t)part->place * size, added->values,
          (size_t)added->count * size);
-  all->count += added->count;
+  added->count = 0;
 }
 
 static spw_status hand_in_chunk(void *job, void *piece, spw_status worked) {
@@ -229,13 +238,13 @@ static spw_status hand_in_chunk(void *job, void *piece, spw_status worked) {
   if (worked != SPW_OK) {
     return spw_blame_line(whole->source, whole->lines_done + 1, worked);
   }
-  if (added->count > 0) {
-    entries->rows = spw_max(entries->rows, part->entries.rows);
-    entries->columns = spw_max(entries->columns, part->entries.columns);
-    if (!is_declared) {
-      SPW_TRY(make_room(whole, added->count));
-    }
-    append(&entries->triplets, added, whole->syntax.has_indices);
+  entries->rows = spw_max(entries->rows, part->entries.rows);
+  entries->columns = spw_max(entries->columns, part->entries.columns);
+  SPW_TRY(is_declared ? SPW_OK : make_room(whole, added->count));
+  part->place = entries->triplets.count;
+  entries->triplets.count += added->count;
+  if (!is_declared) {
+    copy_entries(job, piece); /* now, as the next chunk may move the arrays */
   }
   return SPW_OK;
 }
@@ -249,8 +258,8 @@ static void release_chunk(void *piece) {
 spw_status spw_entries_read(const spw_context *context, spw_source *source,
                             const spw_entry_syntax *syntax, spw_entries *entries) {
   enum { BYTES_WORTH_AN_ENTRY = 32 };
-  static const spw_relay relay = {sizeof(chunk), take_chunk, parse_chunk, hand_in_chunk,
-                                  release_chunk};
+  static const spw_relay relay = {sizeof(chunk), take_chunk,   parse_chunk,
+                                  hand_in_chunk, copy_entries, release_chunk};
   body whole = {.context = context,
                 .source = source,
                 .syntax = *syntax,

@@ -141,7 +141,7 @@ static spw_status conclude(search *found, reading *outer) {
 }
 
 static spw_status read_archive(reading *outer, spw_source *archive) {
-  static const spw_relay two_walks = {sizeof(walk), take_walk, walk_archive, NULL, NULL};
+  static const spw_relay two_walks = {sizeof(walk), take_walk, walk_archive, NULL, NULL, NULL};
   enum { BYTES_WORTH_AN_ENTRY = 32 };
   search found = {.outer = outer, .archive = archive};
   found.is_shared =

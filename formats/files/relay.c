@@ -55,10 +55,14 @@ static bool run_leg(race *run, void *piece) {
     status = relay->work(run->job, piece);
   }
   await_turn(run, number);
-  if (taken && run->status == SPW_OK && relay->hand_in != NULL) {
+  const bool is_wanted = taken && run->status == SPW_OK;
+  if (is_wanted && relay->hand_in != NULL) {
     status = relay->hand_in(run->job, piece, status);
   }
   pass_turn(run, status);
+  if (is_wanted && status == SPW_OK && relay->finish != NULL) {
+    relay->finish(run->job, piece);
+  }
   return taken;
 }
 

@@ -6,7 +6,7 @@
 
 #include <spwin.h>
 
-/* Each thread has a `piece` of its own, all zeros at first. `hand_in`, `release` may be NULL. */
+/* Each thread has a `piece` of its own, all zeros at first. The last three may be NULL. */
 typedef struct spw_relay {
   size_t piece_size;
   /* One at a time, with `number` counting from 0. Sets `*taken` unless the stream has ended. */
@@ -14,6 +14,8 @@ typedef struct spw_relay {
   spw_status (*work)(const void *job, void *piece);
   /* One at a time, in order. `worked` is what `work` returned, on the same thread. */
   spw_status (*hand_in)(void *job, void *piece, spw_status worked);
+  /* Beside the others again, once the piece is handed in. */
+  void (*finish)(const void *job, void *piece);
   void (*release)(void *piece);
 } spw_relay;
 

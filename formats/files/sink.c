@@ -107,8 +107,8 @@ static void release_piece(void *mine) {
 }
 
 spw_status spw_sink_produce(spw_sink *sink, const spw_producer *producer) {
-  static const spw_relay relay = {sizeof(piece), take_piece, make_piece, hand_in_piece,
-                                  release_piece};
+  static const spw_relay relay = {sizeof(piece), take_piece, make_piece,
+                                  hand_in_piece, NULL,       release_piece};
   production job = {sink, producer};
   const int64_t team = spw_clamp(producer->pieces, 1, spw_context_team(sink->context, INT64_MAX));
   return spw_relay_run(&relay, &job, (int)team);
