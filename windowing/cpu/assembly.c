@@ -1,0 +1,129 @@
+#include "windowing/cpu/assembly.h"
+
+#include "windowing/cpu/bits.h"
+#include "windowing/cpu/tiles.h"
+#include "windowing/cpu/values.h"
+
+#include <string.h>
+
+static uint64_t *take_bits(spw_worker *worker, int64_t count) {
+  return spw_arena_take(&worker->scratch, spw_words_for(count), sizeof(uint64_t));
+}
+
+/* Restates the feeds' presence bits for a list of `count` keys, which holds theirs at `within`. */
+static spw_status widen(spw_worker *worker, spw_feed *feeds, int feed_count, uint64_t *within,
+                        int64_t count) {
+  for (int k = 0; k < feed_count; k++) {
+    uint64_t *present = feeds[k].present == NULL ? within : take_bits(worker, count);
+    if (present == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    if (present != within) {
+      worker->run->bytes->deposit(present, feeds[k].present, within, count);
+    }
+    feeds[k].present = present;
+  }
+  return SPW_OK;
+}
+
+/* Merges the operands from `first` on pairwise, as a balanced tree. */
+static spw_status unite(spw_worker *worker, const spw_block *block, spw_feed *feeds, int first,
+                        int count, spw_keys *keys) {
+  if (count == 1) {
+    return spw_feed_find(worker, first, block, &feeds[first], keys);
+  }
+  const int half = count / 2;
+  spw_keys left;
+  spw_keys right;
+  SPW_TRY(unite(worker, block, feeds, first, half, &left));
+  SPW_TRY(unite(worker, block, feeds, first + half, count - half, &right));
+
+  /* Matrices that are added often share their pattern; others differ within a few keys. */
+  const size_t key_size = (size_t)worker->run->key_bits / 8;
+  if (left.count == right.count &&
+      memcmp(left.items, right.items, (size_t)left.count * key_size) == 0) {
+    *keys = left;
+    return SPW_OK;
+  }
+  const int64_t most = left.count + right.count;
+  *keys = (spw_keys){spw_arena_take(&worker->scratch, most, key_size), 0, left.line_shift};
+  uint64_t *in_left = take_bits(worker, most);
+  uint64_t *in_right = take_bits(worker, most);
+  if (keys->items == NULL || in_left == NULL || in_right == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  worker->run->kernels->merge(&left, &right, keys, in_left, in_right);
+  SPW_TRY(widen(worker, feeds + first, half, in_left, keys->count));
+  return widen(worker, feeds + first + half, count - half, in_right, keys->count);
+}
+
+spw_status spw_assemble(spw_worker *worker, const spw_block *block, spw_assembly *assembly,
+                        spw_keys *keys) {
+  const int operands = worker->run->program->operand_count;
+  spw_feed *feeds = spw_arena_take(&worker->scratch, operands, sizeof *feeds);
+  if (feeds == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  SPW_TRY(unite(worker, block, feeds, 0, operands, keys));
+  *assembly = (spw_assembly){.feeds = feeds, .count = keys->count, .stored = keys->count};
+  return SPW_OK;
+}
+
+static spw_status compute(spw_worker *worker, const spw_assembly *assembly, void *out,
+                          bool streams) {
+  spw_input inputs[SPW_MAX_VIEWS];
+  for (int k = 0; k < worker->run->program->operand_count; k++) {
+    inputs[k].present = assembly->feeds[k].present;
+    SPW_TRY(spw_feed_values(worker, k, &assembly->feeds[k], &inputs[k].values));
+  }
+  return spw_tiles_apply(worker, inputs, assembly->count, out, streams);
+}
+
+spw_status spw_assembly_compute(spw_worker *worker, const spw_assembly *assembly, void *out) {
+  return compute(worker, assembly, out, worker->run->streams);
+}
+
+/* Where the last step is structurally present, among the 64 entries of one word. */
+static uint64_t structure_at(const spw_program *program, const spw_assembly *assembly,
+                             int64_t word) {
+  uint64_t present[SPW_MAX_STEPS];
+  uint64_t last = 0;
+  for (int number = 0; number < program->step_count; number++) {
+    const spw_step *step = &program->steps[number];
+    const uint64_t *stored = assembly->feeds[step->operand].present;
+    last = present[number] = step->kind != SPW_STEP_LOAD ? spw_step_presence(step, present)
+                             : stored != NULL            ? stored[word]
+                                                         : UINT64_MAX;
+  }
+  return last & spw_low_bits(assembly->count - 64 * word);
+}
+
+spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void **values) {
+  const spw_run *run = worker->run;
+  const spw_program *program = run->program;
+  const size_t size = spw_type_size(program->result.type);
+  const int64_t count = assembly->count;
+  uint64_t *kept = take_bits(worker, count);
+  *values = spw_arena_take(&worker->scratch, count, size);
+  if (kept == NULL || *values == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  SPW_TRY(compute(worker, assembly, *values, false));
+  for (int64_t word = 0; 64 * word < count; word++) {
+    kept[word] = program->keep == SPW_KEEP_STRUCTURE ? structure_at(program, assembly, word) : 0;
+  }
+  spw_values_mark_different(run->context->isa, program->result.type, *values, count,
+                            &program->result.fill, kept);
+  spw_values_compress(run->context->isa, size, *values, kept, count);
+  assembly->kept = kept;
+  assembly->stored = run->bytes->count_bits(kept, count);
+  return SPW_OK;
+}
+
+void spw_deliver(const spw_run *run, void *to, const void *from, int64_t count, size_t size) {
+  if (run->streams) {
+    run->bytes->stream(to, from, (size_t)count * size);
+  } else {
+    memcpy(to, from, (size_t)count * size);
+  }
+}

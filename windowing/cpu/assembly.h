@@ -1,0 +1,29 @@
+/* One block of a compressed result: merging its pattern, and computing its values. */
+#ifndef SPW_CPU_ASSEMBLY_H
+#define SPW_CPU_ASSEMBLY_H
+
+#include "windowing/cpu/feed.h"
+
+/* All that it takes to compute a block's values, and all that a plan keeps of it. */
+typedef struct spw_assembly {
+  spw_feed *feeds; /* one for each operand */
+  int64_t count;   /* of the union of their patterns */
+  uint64_t *kept;  /* which of those the result stores; NULL for all */
+  int64_t stored;  /* how many that is */
+  int64_t offset;  /* of the first in the result */
+} spw_assembly;
+
+/* Sets `feeds` and `count`, and gives the keys of the union. All is in scratch memory. */
+spw_status spw_assemble(spw_worker *worker, const spw_block *block, spw_assembly *assembly,
+                        spw_keys *keys);
+
+/* For a program that keeps the whole union: writes the block's values to `out`. */
+spw_status spw_assembly_compute(spw_worker *worker, const spw_assembly *assembly, void *out);
+
+/* For any other: sets `kept` and `stored`, and gives the values to store, in scratch memory. */
+spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void **values);
+
+/* Copies finished indices or values into the result. */
+void spw_deliver(const spw_run *run, void *to, const void *from, int64_t count, size_t size);
+
+#endif

@@ -1,0 +1,87 @@
+/* The kernels that do not depend on the width of a lane. */
+#include "src/arithmetic.h"
+#include "windowing/cpu/bits.h"
+#include "windowing/cpu/kernels.h"
+
+#include <string.h>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+enum { LINE = 64 };
+
+typedef char cache_line __attribute__((vector_size(LINE), aligned(1), may_alias));
+
+/* Whole lines, past a run's end, as long as that stays inside the array: see stage_lines(). */
+static void gather_runs(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
+                        int64_t run_count) {
+  const char *values = arrays->values;
+  const int64_t line_limit = arrays->entries - 2 * LINE;
+  char *next = to;
+  for (int64_t i = 0; i < run_count; i++) {
+    const char *from = values + (size_t)runs[i].first * size;
+    const size_t bytes = (size_t)(runs[i].end - runs[i].first) * size;
+    if (__builtin_expect(runs[i].end <= line_limit, 1)) {
+      size_t done = 0;
+      do {
+        *(cache_line *)(next + done) = *(const cache_line *)(from + done);
+        *(cache_line *)(next + done + LINE) = *(const cache_line *)(from + done + LINE);
+        done += 2 * LINE;
+      } while (done < bytes);
+    } else if (bytes > 0) {
+      memcpy(next, from, bytes);
+    }
+    next += bytes;
+  }
+}
+
+SPW_INLINE void stream_line(char *to, const char *from) {
+#if defined(__AVX512F__)
+  _mm512_stream_si512((__m512i *)to, _mm512_loadu_si512(from));
+#elif defined(__AVX2__)
+  for (int k = 0; k < LINE / 32; k++) {
+    _mm256_stream_si256((__m256i *)to + k, _mm256_loadu_si256((const __m256i *)from + k));
+  }
+#elif defined(__SSE2__)
+  for (int k = 0; k < LINE / 16; k++) {
+    _mm_stream_si128((__m128i *)to + k, _mm_loadu_si128((const __m128i *)from + k));
+  }
+#else
+  memcpy(to, from, LINE);
+#endif
+}
+
+static void stream(void *to, const void *from, size_t bytes) {
+  size_t done = (size_t)spw_min((int64_t)(-(uintptr_t)to % LINE), (int64_t)bytes);
+  memcpy(to, from, done);
+  for (; bytes - done >= LINE; done += LINE) {
+    stream_line((char *)to + done, (const char *)from + done);
+  }
+  memcpy((char *)to + done, (const char *)from + done, bytes - done);
+}
+
+static void fence(void) {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+static void deposit(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count) {
+  int64_t position = 0;
+  for (int64_t word = 0; word * 64 < count; word++) {
+    to[word] = spw_bits_deposit(spw_bits_read(bits, position), mask[word]);
+    position += __builtin_popcountll(mask[word]);
+  }
+}
+
+static int64_t count_bits(const uint64_t *bits, int64_t count) {
+  int64_t set = 0;
+  for (int64_t word = 0; word * 64 < count; word++) {
+    set += __builtin_popcountll(bits[word]);
+  }
+  return set;
+}
+
+const spw_byte_kernels SPW_VARIANT_NAME(spw_byte_kernels) = {gather_runs, stream, fence, deposit,
+                                                             count_bits};

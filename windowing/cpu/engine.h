@@ -1,0 +1,11 @@
+/* The two kernels of spw_cpu_engine that are its own. */
+#ifndef SPW_CPU_ENGINE_H
+#define SPW_CPU_ENGINE_H
+
+#include "windowing/engine.h"
+
+spw_status spw_cpu_merge(spw_context *context, const spw_program *program, spw_matrix **result,
+                         spw_recipe **recipe);
+spw_status spw_cpu_dense(spw_context *context, const spw_program *program, spw_matrix *result);
+
+#endif

@@ -1,0 +1,121 @@
+/* From a matrix's indices to a block's keys, and back. */
+#include "windowing/cpu/kernels.h"
+#include "windowing/cpu/lanes.h"
+
+/* A segment is copied in chunks of a fixed length, past its end: the next one overwrites the
+ * excess. Short segments then cost one chunk and no mispredicted branch. */
+enum { CHUNK = LANES > 8 ? LANES : 8 };
+
+SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void *restrict indices,
+                            int64_t first, lane base) {
+#pragma omp simd
+  for (int k = 0; k < length; k++) {
+    to[k] = (lane)spw_index_get(indices, bits, first + k) * 2 + base;
+  }
+}
+
+SPW_INLINE void stage_lines(int bits, const spw_arrays *arrays, const spw_span *segments,
+                            int64_t lines, bool backward, int64_t origin, spw_keys *keys) {
+  const void *indices = arrays->indices;
+  const int64_t chunk_limit = arrays->entries - CHUNK;
+  const lane line_step = (backward ? (lane)-1 : 1) << keys->line_shift;
+  lane base = ((lane)(backward ? lines - 1 : 0) << keys->line_shift) - (lane)origin * 2;
+  lane *to = keys->items;
+  for (int64_t i = 0; i < lines; i++, base += line_step) {
+    const spw_span segment = segments[i];
+    const int64_t length = segment.end - segment.first;
+    if (__builtin_expect(segment.end <= chunk_limit, 1)) {
+      int64_t done = 0;
+      do {
+        stage_chunk(bits, CHUNK, to + done, indices, segment.first + done, base);
+        done += CHUNK;
+      } while (done < length);
+    } else {
+      stage_chunk(bits, (int)length, to, indices, segment.first, base);
+    }
+    to += length;
+  }
+}
+
+static void stage(const spw_arrays *arrays, const spw_span *segments, int64_t lines, bool backward,
+                  int64_t origin, spw_keys *keys) {
+  SPW_WITH_BITS(arrays->index_bits, stage_lines, arrays, segments, lines, backward, origin, keys);
+}
+
+static void reverse(lane *items, int64_t count) {
+  int64_t low = 0;
+  int64_t high = count;
+  for (; high - low >= 2 * LANES; low += LANES, high -= LANES) {
+    const lanes front = lanes_load(items + low);
+    lanes_store(items + low, lanes_reverse(lanes_load(items + high - LANES)));
+    lanes_store(items + high - LANES, lanes_reverse(front));
+  }
+  for (; high - low >= 2; low++, high--) {
+    const lane front = items[low];
+    items[low] = items[high - 1];
+    items[high - 1] = front;
+  }
+}
+
+/* The number that multiplies `odd` to 1 in a lane. Each Newton step doubles its right bits. */
+static lane inverse_of(lane odd) {
+  lane inverse = odd;
+  for (int right_bits = 3; right_bits < LANE_BITS; right_bits *= 2) {
+    inverse *= 2 - odd * inverse;
+  }
+  return inverse;
+}
+
+/* There is no vector division. But multiplying by the inverse of the step's odd part, and rotating
+ * its twos away, gives the quotient of a multiple, and a huge number for anything else. */
+static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *picks) {
+  const lane stride = (lane)(step < 0 ? -step : step);
+  const int twos = __builtin_ctzll(stride);
+  const lane inverse = inverse_of(stride >> twos);
+  const lane place_mask = ((lane)1 << keys->line_shift) - 1;
+  const lane flip = step < 0 ? (lane)-1 : 0; /* (q ^ -1) + places is places - 1 - q */
+  const int64_t count = keys->count;
+  lane *items = keys->items;
+  int64_t kept = 0;
+  for (int64_t k = 0; k < count; k += LANES) {
+    const lanes key = lanes_load(items + k);
+    const lanes scaled = ((key & place_mask) >> 1) * inverse;
+    const lanes quotient = scaled >> twos | scaled << ((LANE_BITS - twos) % LANE_BITS);
+    const lanes place = (quotient ^ flip) + ((lane)places & flip);
+    const lanes position = lanes_ramp() + (lane)k;
+    const unsigned shown = lanes_less_unsigned(quotient, lanes_splat((lane)places)) &
+                           lanes_less(position, lanes_splat((lane)count));
+    lanes_store(items + kept, lanes_compress(shown, (key & ~place_mask) | place << 1));
+    lanes_store((lane *)picks + kept, lanes_compress(shown, position));
+    kept += lanes_count(shown);
+  }
+  keys->count = kept;
+  if (step < 0) {
+    reverse(items, kept);
+    reverse(picks, kept);
+  }
+}
+
+static void decode(spw_keys *keys, int64_t first_place, int32_t *ends, void *spare) {
+  lane *items = keys->items;
+  const int64_t count = keys->count;
+  const int shift = keys->line_shift;
+  const lane place_mask = ((lane)1 << shift) - 1;
+
+  /* A key ends its line if the next is of a later one. Equal keys after the last end nothing. */
+  lanes_store(items + count, lanes_splat(LANE_SIGN - 1));
+  items[count + LANES] = LANE_SIGN - 1;
+  lane *lasts = spare;
+  int64_t last_count = 0;
+  for (int64_t k = 0; k < count; k += LANES) {
+    const unsigned last = lanes_less(lanes_load(items + k) | place_mask, lanes_load(items + k + 1));
+    lanes_store(lasts + last_count, lanes_compress(last, lanes_ramp() + (lane)k));
+    last_count += lanes_count(last);
+  }
+  for (int64_t i = 0; i < last_count; i++) {
+    ends[items[lasts[i]] >> shift] = (int32_t)lasts[i] + 1;
+  }
+  for (int64_t k = 0; k < count; k++) {
+    items[k] = ((items[k] & place_mask) >> 1) + (lane)first_place;
+  }
+}

@@ -1,0 +1,95 @@
+/* The merge of two rising lists of keys, with no branch that depends on them.
+ *
+ * 1. Tag: keys of the right list get their spare bit set, so no two keys are equal.
+ * 2. Sort: the lane-wise minimum of a vector from one list and a reversed vector from the other is
+ *    the next vector of the outcome, in bitonic order. The comparison alone tells how far each list
+ *    has advanced, so the sorting network is off the critical path. Several stretches of the
+ * outcome are merged side by side, to hide what latency is left.
+ * 3. Fold: a key that both lists hold now stands twice, untagged and then tagged. Drop the first,
+ *    and turn the tags into presence bits. */
+#include "src/arithmetic.h"
+#include "windowing/cpu/bits.h"
+#include "windowing/cpu/kernels.h"
+#include "windowing/cpu/lanes.h"
+
+enum { STRETCHES = 4 };
+
+#define END_KEY (LANE_SIGN - 2)
+
+/* Ends a list with enough keys above all others that no loop need watch for its end. */
+static const lane *terminated(const spw_keys *keys) {
+  lane *items = keys->items;
+  for (int k = 0; k <= STRETCHES; k++) {
+    lanes_store(items + keys->count + k * LANES, lanes_splat(END_KEY));
+  }
+  return items;
+}
+
+/* How many of the first `position` keys of the outcome come from the left list. */
+static int64_t left_share(const spw_keys *left, const spw_keys *right, int64_t position) {
+  const lane *left_items = left->items;
+  const lane *right_items = right->items;
+  int64_t share = spw_max(position - right->count, 0);
+  int64_t length = spw_min(position, left->count) - share;
+  while (length > 0) {
+    const int64_t middle = share + length / 2;
+    const bool more = left_items[middle] <= right_items[position - middle - 1];
+    share = more ? middle + 1 : share;
+    length = (length - more) / 2;
+  }
+  return share;
+}
+
+static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restrict sorted) {
+  const lane *left_items = terminated(left);
+  const lane *right_items = terminated(right);
+  const int64_t length = spw_divide_up(left->count + right->count, STRETCHES * LANES) * LANES;
+  int64_t shares[STRETCHES];
+  for (int s = 0; s < STRETCHES; s++) {
+    shares[s] = left_share(left, right, s * length);
+  }
+  for (int64_t done = 0; done < length; done += LANES) {
+#pragma GCC unroll 4
+    for (int s = 0; s < STRETCHES; s++) {
+      const int64_t position = s * length + done;
+      const lanes a = lanes_load(left_items + shares[s]);
+      const lanes b = lanes_reverse(lanes_load(right_items + position - shares[s]) | 1);
+      shares[s] += lanes_count(lanes_less(a, b));
+      lanes_store(sorted + position, lanes_sort_bitonic(lanes_min(a, b)));
+    }
+  }
+}
+
+static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_right) {
+  keys[count] = END_KEY;
+  in_left[0] = in_right[0] = 0;
+  int64_t kept = 0;
+  uint64_t follows_twin = 0;
+  for (int64_t first = 0; first < count; first += 64) {
+    uint64_t tagged = 0;
+    uint64_t twins = 0; /* the first of two equal keys */
+    lane *to = keys + kept;
+#pragma GCC unroll 16
+    for (int k = 0; k < 64; k += LANES) {
+      const lanes key = lanes_load(keys + first + k);
+      const unsigned twin = lanes_equal(key | 1, lanes_load(keys + first + k + 1));
+      lanes_store(to, lanes_compress(twin ^ ALL_LANES, key & ~(lane)1));
+      to += LANES - lanes_count(twin);
+      tagged |= (uint64_t)lanes_odd(key) << k;
+      twins |= (uint64_t)twin << k;
+    }
+    const uint64_t valid = spw_low_bits(count - first);
+    const uint64_t left = ~tagged | twins << 1 | follows_twin;
+    spw_bits_append(in_left, kept, spw_bits_remove(left & valid, twins));
+    spw_bits_append(in_right, kept, spw_bits_remove(tagged & valid, twins));
+    kept += __builtin_popcountll(valid & ~twins);
+    follows_twin = twins >> 63;
+  }
+  return kept;
+}
+
+static void merge(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
+                  uint64_t *in_right) {
+  sort_tagged(left, right, both->items);
+  both->count = fold(both->items, left->count + right->count, in_left, in_right);
+}

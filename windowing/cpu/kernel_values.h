@@ -1,0 +1,53 @@
+/* Moving and testing values that are as wide as a lane, whatever their type. */
+#include "windowing/cpu/bits.h"
+#include "windowing/cpu/kernels.h"
+#include "windowing/cpu/lanes.h"
+
+static int64_t expand(void *to, const void *from, const uint64_t *bits, int64_t count,
+                      const void *fill) {
+  lane fill_bits = 0;
+  memcpy(&fill_bits, fill, sizeof fill_bits);
+  const char *next = from;
+  for (int64_t first = 0; first < count; first += 64) {
+    const uint64_t word = bits[first / 64];
+#pragma GCC unroll 16
+    for (int k = 0; k < 64; k += LANES) {
+      const unsigned mask = word >> k & ALL_LANES;
+      lanes_store((lane *)to + first + k,
+                  lanes_expand(mask, lanes_load(next), lanes_splat(fill_bits)));
+      next += lanes_count(mask) * sizeof(lane);
+    }
+  }
+  return (next - (const char *)from) / (int64_t)sizeof(lane);
+}
+
+static void compress(void *items, const uint64_t *bits, int64_t count) {
+  lane *to = items;
+  for (int64_t first = 0; first < count; first += 64) {
+    const lane *from = (const lane *)items + first;
+    uint64_t word = bits[first / 64];
+    for (; LANES == 1 && word != 0; word &= word - 1) {
+      lanes_store(to++, lanes_load(from + __builtin_ctzll(word)));
+    }
+    for (int k = 0; LANES > 1 && k < 64; k += LANES) {
+      const unsigned mask = word >> k & ALL_LANES;
+      lanes_store(to, lanes_compress(mask, lanes_load(from + k)));
+      to += lanes_count(mask);
+    }
+  }
+}
+
+static void mark_different(const void *values, int64_t count, const spw_fill_test *test,
+                           uint64_t *bits) {
+  const spw_fill_test fill = *test;
+  for (int64_t first = 0; first < count; first += 64) {
+    uint64_t different = 0;
+#pragma GCC unroll 16
+    for (int k = 0; k < 64; k += LANES) {
+      const lanes value = lanes_load((const lane *)values + first + k);
+      const lanes distance = (value & (lane)fill.mask) - (lane)fill.lowest;
+      different |= (uint64_t)lanes_less_unsigned(lanes_splat((lane)fill.range), distance) << k;
+    }
+    bits[first / 64] |= different & spw_low_bits(count - first);
+  }
+}

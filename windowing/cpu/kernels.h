@@ -1,0 +1,95 @@
+/* The inner loops of the CPU engine, compiled for each instruction set.
+ *
+ * They work on one block of the result at a time, and see it as flat. An entry's key holds its line
+ * in the block, its place in that line, and a spare lowest bit:
+ *
+ *   key = line << line_shift | place << 1
+ *
+ * So the entries of an operand are one rising list of keys, however short its lines, and one merge
+ * serves the whole block. Keys are 32 bits wide where that fits, and 64 bits where not. */
+#ifndef SPW_CPU_KERNELS_H
+#define SPW_CPU_KERNELS_H
+
+#include "formats/matrix.h"
+#include "windowing/axis.h"
+
+/* Kernels work in whole vectors. They may read and write this far past the end of scratch memory,
+ * and read this far past the end of the values that they are given. */
+enum { SPW_OVERRUN_BYTES = 1024 };
+
+typedef struct spw_keys {
+  void *items;
+  int64_t count;
+  int line_shift;
+} spw_keys;
+
+/* A value equals the fill if `(bits & mask) - lowest <= range`, unsigned: a test that makes the two
+ * zeros equal, or all NaNs, with no floating-point instruction. */
+typedef struct spw_fill_test {
+  uint64_t mask, lowest, range;
+} spw_fill_test;
+
+/* One table for each width of lane. Which applies follows from the width of the data: the matrix's
+ * indices for `locate`, the values for the last three, and the keys for the rest. */
+typedef struct spw_lane_kernels {
+  /* For each line that `outer` shows from `first_line` on, the entries with an index in `inner`. */
+  void (*locate)(const spw_arrays *arrays, const spw_axis *outer, int64_t first_line, int64_t lines,
+                 spw_span inner, spw_span *segments);
+
+  /* The keys of the segments' entries, with `index - origin` for their place. If `backward`, the
+   * segments are those of the block's lines from the last to the first. */
+  void (*stage)(const spw_arrays *arrays, const spw_span *segments, int64_t lines, bool backward,
+                int64_t origin, spw_keys *keys);
+
+  /* Keeps the keys whose place is a multiple of `step`, and divides it. A negative step counts from
+   * the last of the `places`, and turns the list round. `picks` says where each key came from. */
+  void (*select)(spw_keys *keys, int64_t step, int64_t places, void *picks);
+
+  /* The union of two lists, and a bit for each of its keys that says which lists hold it. */
+  void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
+                uint64_t *in_right);
+
+  /* Turns keys into `first_place + place`, in place, and sets `ends[line]` to the position after
+   * the last key of each line that has any. `spare` has room for a key for each line. */
+  void (*decode)(spw_keys *keys, int64_t first_place, int32_t *ends, void *spare);
+
+  /* Spreads values over the set bits among `count`, with `fill` between. Returns how many. */
+  int64_t (*expand)(void *to, const void *from, const uint64_t *bits, int64_t count,
+                    const void *fill);
+
+  /* Keeps those of `count` items whose bit is set, in place. */
+  void (*compress)(void *items, const uint64_t *bits, int64_t count);
+
+  /* Sets the bits of the values that are not the fill, and leaves the others alone. */
+  void (*mark_different)(const void *values, int64_t count, const spw_fill_test *test,
+                         uint64_t *bits);
+} spw_lane_kernels;
+
+typedef struct spw_byte_kernels {
+  /* Joins the values of the runs, of `size` bytes each. */
+  void (*gather_runs)(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
+                      int64_t run_count);
+
+  /* memcpy() past the caches, which saves reading the destination. Call `fence` after the last. */
+  void (*stream)(void *to, const void *from, size_t bytes);
+  void (*fence)(void);
+
+  /* `bits` has a bit for each set bit among `count` of `mask`. This spreads them over those. */
+  void (*deposit)(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count);
+
+  int64_t (*count_bits)(const uint64_t *bits, int64_t count);
+} spw_byte_kernels;
+
+SPW_DECLARE_VARIANTS(const spw_lane_kernels, spw_kernels32);
+SPW_DECLARE_VARIANTS(const spw_lane_kernels, spw_kernels64);
+SPW_DECLARE_VARIANTS(const spw_byte_kernels, spw_byte_kernels);
+
+static inline const spw_lane_kernels *spw_lane_kernels_for(spw_isa isa, size_t bits) {
+  return bits == 32 ? SPW_PICK_VARIANT(spw_kernels32, isa) : SPW_PICK_VARIANT(spw_kernels64, isa);
+}
+
+static inline const spw_byte_kernels *spw_byte_kernels_for(spw_isa isa) {
+  return SPW_PICK_VARIANT(spw_byte_kernels, isa);
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* The table of spw_lane_kernels, for a file that has defined LANE_BITS. */
+#ifndef SPW_CPU_LANE_KERNELS_H
+#define SPW_CPU_LANE_KERNELS_H
+
+#include "windowing/cpu/kernel_keys.h"
+#include "windowing/cpu/kernel_locate.h"
+#include "windowing/cpu/kernel_merge.h"
+#include "windowing/cpu/kernel_values.h"
+
+#define LANE_KERNELS                                                                               \
+  { locate, stage, select_steps, merge, decode, expand, compress, mark_different }
+
+#endif

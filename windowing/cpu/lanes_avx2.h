@@ -1,0 +1,73 @@
+/* The operations of lanes_portable.h in AVX2. Include lanes.h, not this. */
+#include <immintrin.h>
+
+enum { LANES = 256 / LANE_BITS };
+typedef lane lanes __attribute__((vector_size(32)));
+typedef signed_lane signed_lanes __attribute__((vector_size(32)));
+
+SPW_INLINE unsigned sign_bits(signed_lanes a) {
+  return LANES == 8 ? _mm256_movemask_ps((__m256)a) : _mm256_movemask_pd((__m256d)a);
+}
+
+SPW_INLINE unsigned lanes_less(lanes a, lanes b) {
+  return sign_bits((signed_lanes)a < (signed_lanes)b);
+}
+
+SPW_INLINE unsigned lanes_equal(lanes a, lanes b) { return sign_bits((signed_lanes)(a == b)); }
+
+SPW_INLINE unsigned lanes_odd(lanes a) { return sign_bits((signed_lanes)(a << (LANE_BITS - 1))); }
+
+SPW_INLINE __m256i smaller(__m256i a, __m256i b) {
+  return LANES == 8 ? _mm256_min_epi32(a, b) : _mm256_blendv_epi8(a, b, _mm256_cmpgt_epi64(a, b));
+}
+
+SPW_INLINE __m256i larger(__m256i a, __m256i b) {
+  return LANES == 8 ? _mm256_max_epi32(a, b) : _mm256_blendv_epi8(b, a, _mm256_cmpgt_epi64(a, b));
+}
+
+SPW_INLINE lanes lanes_min(lanes a, lanes b) { return (lanes)smaller((__m256i)a, (__m256i)b); }
+
+SPW_INLINE lanes lanes_reverse(lanes a) {
+  const __m256i order = _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0);
+  return (lanes)(LANES == 8 ? _mm256_permutevar8x32_epi32((__m256i)a, order)
+                            : _mm256_permute4x64_epi64((__m256i)a, 0x1B));
+}
+
+SPW_INLINE lanes lanes_sort_bitonic(lanes bitonic) {
+  __m256i a = (__m256i)bitonic;
+  __m256i partners = _mm256_permute4x64_epi64(a, 0x4E);
+  a = _mm256_blend_epi32(smaller(a, partners), larger(a, partners), 0xF0);
+  partners = _mm256_shuffle_epi32(a, 0x4E);
+  a = _mm256_blend_epi32(smaller(a, partners), larger(a, partners), 0xCC);
+  if (LANES == 8) {
+    partners = _mm256_shuffle_epi32(a, 0xB1);
+    a = _mm256_blend_epi32(smaller(a, partners), larger(a, partners), 0xAA);
+  }
+  return (lanes)a;
+}
+
+/* AVX2 can neither compress nor expand, but it can permute eight 32-bit words. These tables hold,
+ * for each mask, the word that each word takes. A negative one takes the fill. */
+typedef int32_t word_order[8];
+static _Alignas(32) word_order compressing[1 << LANES], expanding[1 << LANES];
+
+__attribute__((constructor, target("arch=x86-64"))) static void build_word_orders(void) {
+  for (int mask = 0; mask < 1 << LANES; mask++) {
+    for (int word = 0, taken = 0; word < 8; word++) {
+      const int selected = mask >> (word * LANES / 8) & 1;
+      expanding[mask][word] = selected ? taken : -1;
+      compressing[mask][taken] = word;
+      taken += selected;
+    }
+  }
+}
+
+SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
+  return (lanes)_mm256_permutevar8x32_epi32((__m256i)a, *(const __m256i *)compressing[mask]);
+}
+
+SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
+  const __m256i order = *(const __m256i *)expanding[mask];
+  const __m256i spread = _mm256_permutevar8x32_epi32((__m256i)a, order);
+  return (lanes)_mm256_blendv_ps((__m256)spread, (__m256)fill, (__m256)order);
+}

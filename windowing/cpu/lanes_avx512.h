@@ -1,0 +1,60 @@
+/* The operations of lanes_portable.h in AVX-512. Include lanes.h, not this. */
+#include <immintrin.h>
+
+enum { LANES = 512 / LANE_BITS };
+typedef lane lanes __attribute__((vector_size(64)));
+
+#if LANE_BITS == 32
+#define INTRINSIC(name, suffix) _mm512_##name##_epi32##suffix
+#else
+#define INTRINSIC(name, suffix) _mm512_##name##_epi64##suffix
+#endif
+
+SPW_INLINE unsigned lanes_less(lanes a, lanes b) {
+  return INTRINSIC(cmplt, _mask)((__m512i)a, (__m512i)b);
+}
+
+SPW_INLINE unsigned lanes_equal(lanes a, lanes b) {
+  return INTRINSIC(cmpeq, _mask)((__m512i)a, (__m512i)b);
+}
+
+SPW_INLINE unsigned lanes_odd(lanes a) {
+  return INTRINSIC(test, _mask)((__m512i)a, (__m512i)((lanes){0} + 1));
+}
+
+SPW_INLINE lanes lanes_min(lanes a, lanes b) {
+  return (lanes)INTRINSIC(min, )((__m512i)a, (__m512i)b);
+}
+
+SPW_INLINE lanes lanes_reverse(lanes a) {
+#if LANE_BITS == 32
+  const lanes order = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
+#else
+  const lanes order = {7, 6, 5, 4, 3, 2, 1, 0};
+#endif
+  return (lanes)INTRINSIC(permutexvar, )((__m512i)order, (__m512i)a);
+}
+
+/* Orders each lane against its partner: the lanes in `upper` take the larger. */
+SPW_INLINE __m512i exchange(__m512i a, __m512i partners, unsigned upper) {
+  return INTRINSIC(mask_max, )(INTRINSIC(min, )(a, partners), upper, a, partners);
+}
+
+SPW_INLINE lanes lanes_sort_bitonic(lanes bitonic) {
+  __m512i a = (__m512i)bitonic;
+  a = exchange(a, _mm512_shuffle_i32x4(a, a, 0x4E), LANES == 16 ? 0xFF00 : 0xF0);
+  a = exchange(a, _mm512_shuffle_i32x4(a, a, 0xB1), LANES == 16 ? 0xF0F0 : 0xCC);
+  a = exchange(a, _mm512_shuffle_epi32(a, _MM_PERM_BADC), LANES == 16 ? 0xCCCC : 0xAA);
+  if (LANES == 16) {
+    a = exchange(a, _mm512_shuffle_epi32(a, _MM_PERM_CDAB), 0xAAAA);
+  }
+  return (lanes)a;
+}
+
+SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
+  return (lanes)INTRINSIC(mask_compress, )((__m512i)a, mask, (__m512i)a);
+}
+
+SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
+  return (lanes)INTRINSIC(mask_expand, )((__m512i)fill, mask, (__m512i)a);
+}

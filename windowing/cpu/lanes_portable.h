@@ -1,0 +1,27 @@
+/* One lane. This file also says what each operation means. Include lanes.h, not this. */
+enum { LANES = 1 };
+typedef lane lanes;
+
+SPW_INLINE unsigned lanes_less(lanes a, lanes b) { return (signed_lane)a < (signed_lane)b; }
+
+SPW_INLINE unsigned lanes_equal(lanes a, lanes b) { return a == b; }
+
+SPW_INLINE unsigned lanes_odd(lanes a) { return a & 1; }
+
+SPW_INLINE lanes lanes_min(lanes a, lanes b) { return lanes_less(a, b) ? a : b; }
+
+SPW_INLINE lanes lanes_reverse(lanes a) { return a; }
+
+/* Sorts lanes that first rise and then fall. */
+SPW_INLINE lanes lanes_sort_bitonic(lanes a) { return a; }
+
+/* The lanes in the mask, moved to the front. What follows them is unspecified. */
+SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
+  (void)mask;
+  return a;
+}
+
+/* The first lanes of `a`, spread over the lanes in the mask, with `fill` in the others. */
+SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
+  return fill ^ ((a ^ fill) & -(lane)mask);
+}

@@ -1,0 +1,228 @@
+/* A compressed result in one pass over memory.
+ *
+ * Threads take blocks in turn. Each merges its block in its cache, publishes the entry count, and
+ * adds up the counts before it to learn where the block goes. The result is allocated beforehand,
+ * from an estimate. If that proves too small, the pass has still counted, and runs once more. */
+#include "formats/types.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "src/specialise.h"
+#include "windowing/cpu/engine.h"
+#include "windowing/cpu/recipe.h"
+
+#include <sched.h>
+#include <string.h>
+
+enum {
+  UNCOUNTED = -1,
+  SPINS_BEFORE_YIELDING = 2000,
+  SPARE_ENTRIES = 64,
+  /* Untouched room in a large result takes no memory. A small result with much of it is copied. */
+  LARGEST_REFITTED_BYTES = 1 << 20,
+  ROOM_WORTH_REFITTING = 4,
+};
+
+typedef struct pass {
+  const spw_partition *partition;
+  spw_arrays *out; /* `entries` is its capacity */
+  spw_recipe *recipe;
+  atomic_int_fast64_t *counts; /* of each block's stored entries */
+} pass;
+
+/* How far one worker has added the counts up. */
+typedef struct progress {
+  int64_t block, offset;
+} progress;
+
+/* False if a worker that it waits for has failed. */
+static bool advance_to(const spw_run *run, const pass *job, int64_t block, progress *reached) {
+  for (int64_t spins = 0; reached->block < block;) {
+    const int64_t count = atomic_load_explicit(&job->counts[reached->block], memory_order_relaxed);
+    if (count != UNCOUNTED) {
+      reached->offset += count;
+      reached->block++;
+    } else if (spw_run_has_failed(run)) {
+      return false;
+    } else if (++spins > SPINS_BEFORE_YIELDING) {
+      sched_yield(); /* the other thread may be waiting for this very core */
+    }
+  }
+  return true;
+}
+
+SPW_INLINE void write_offsets(int bits, void *offsets, spw_span lines, const int32_t *ends,
+                              int64_t base) {
+  int32_t end = 0;
+  for (int64_t i = 0; i < spw_span_length(lines); i++) {
+    end = ends[i] > end ? ends[i] : end;
+    spw_index_set(offsets, bits, lines.first + i + 1, base + end);
+  }
+}
+
+static spw_status write_pattern(spw_worker *worker, const spw_block *block, spw_keys *keys,
+                                int64_t offset, spw_arrays *out) {
+  const spw_run *run = worker->run;
+  const int64_t lines = spw_span_length(block->lines);
+  int32_t *ends = spw_arena_take(&worker->scratch, lines, sizeof *ends);
+  void *spare = spw_arena_take(&worker->scratch, lines, (size_t)run->key_bits / 8);
+  if (ends == NULL || spare == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  memset(ends, 0, (size_t)lines * sizeof *ends);
+  run->kernels->decode(keys, block->places.first, ends, spare);
+  if (block->places.end == spw_inner_size(out)) {
+    SPW_WITH_BITS(out->index_bits, write_offsets, out->offsets, block->lines, ends, offset);
+  }
+  if (out->index_bits == run->key_bits) {
+    const size_t size = (size_t)out->index_bits / 8;
+    spw_deliver(run, (char *)out->indices + (size_t)offset * size, keys->items, keys->count, size);
+  } else {
+    spw_indices_copy(out->indices, out->index_bits, offset, keys->items, run->key_bits, 0,
+                     keys->count, 0);
+  }
+  return SPW_OK;
+}
+
+static spw_status merge_block(spw_worker *worker, const pass *job, int64_t number,
+                              progress *reached) {
+  const spw_run *run = worker->run;
+  const spw_block *block = &job->partition->blocks[number];
+  spw_assembly assembly;
+  spw_keys keys;
+  void *filtered = NULL;
+  SPW_TRY(spw_assemble(worker, block, &assembly, &keys));
+  if (run->program->keep != SPW_KEEP_UNION) {
+    SPW_TRY(spw_assembly_filter(worker, &assembly, &filtered));
+    run->kernels->compress(keys.items, assembly.kept, keys.count);
+    keys.count = assembly.stored;
+  }
+  atomic_store_explicit(&job->counts[number], assembly.stored, memory_order_relaxed);
+  if (!advance_to(run, job, number, reached) ||
+      reached->offset + assembly.stored > job->out->entries) {
+    return SPW_OK;
+  }
+  assembly.offset = reached->offset;
+  SPW_TRY(write_pattern(worker, block, &keys, assembly.offset, job->out));
+  const size_t size = spw_type_size(job->out->type);
+  char *values = (char *)job->out->values + (size_t)assembly.offset * size;
+  if (filtered != NULL) {
+    spw_deliver(run, values, filtered, assembly.stored, size);
+  } else {
+    SPW_TRY(spw_assembly_compute(worker, &assembly, values));
+  }
+  return job->recipe != NULL ? spw_cpu_recipe_record(job->recipe, worker, number, &assembly)
+                             : SPW_OK;
+}
+
+static spw_status merge_blocks(spw_worker *worker, void *shared) {
+  const pass *job = shared;
+  progress reached = {0, 0};
+  for (int64_t number = worker->number;
+       number < job->partition->count && !spw_run_has_failed(worker->run); number += worker->team) {
+    spw_arena_reset(&worker->scratch);
+    SPW_TRY(merge_block(worker, job, number, &reached));
+  }
+  return SPW_OK;
+}
+
+/* What one pass makes. `entries` is right even if it exceeds the room in `matrix`. */
+typedef struct outcome {
+  spw_matrix *matrix;
+  spw_recipe *recipe;
+  int64_t entries;
+} outcome;
+
+static void discard(outcome *made) {
+  spw_matrix_release(made->matrix);
+  if (made->recipe != NULL) {
+    made->recipe->destroy(made->recipe);
+  }
+  *made = (outcome){.entries = made->entries};
+}
+
+static int64_t bytes_of(const spw_arrays *arrays, int64_t entries) {
+  return entries * ((int64_t)spw_type_size(arrays->type) + arrays->index_bits / 8);
+}
+
+static spw_status run_pass(spw_run *run, const spw_partition *partition, int64_t room, bool records,
+                           outcome *made) {
+  spw_arrays layout = run->program->result;
+  layout.entries = room;
+  SPW_TRY(spw_matrix_create(run->context, &layout, &made->matrix));
+  if (records) {
+    SPW_TRY(spw_cpu_recipe_create(run, partition, &made->recipe));
+  }
+  pass job = {partition, &made->matrix->arrays, made->recipe,
+              spw_allocate(partition->count, sizeof *job.counts)};
+  if (job.counts == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  for (int64_t number = 0; number < partition->count; number++) {
+    atomic_init(&job.counts[number], UNCOUNTED);
+  }
+  spw_index_set(job.out->offsets, job.out->index_bits, 0, 0);
+  run->streams =
+      run->program->keep == SPW_KEEP_UNION &&
+      spw_exceeds_cache(bytes_of(job.out, room + (int64_t)partition->work), partition->team);
+  const spw_status status = spw_run_on_team(run, partition->team, merge_blocks, &job);
+  progress all = {0, 0};
+  if (status == SPW_OK) {
+    advance_to(run, &job, partition->count, &all);
+  }
+  made->entries = all.offset;
+  spw_release(job.counts);
+  return status;
+}
+
+/* The first pass takes 32-bit indices if the shape allows: only the true count can rule them out.
+ */
+static int64_t first_room(const spw_run *run, const spw_partition *partition) {
+  const spw_arrays *layout = &run->program->result;
+  int64_t most = spw_memory_limit() / (2 * SPW_LARGEST_VALUE);
+  if (spw_index_bits_for(run->context, layout->rows, layout->columns, 0) == 32) {
+    most = spw_min(most, run->context->narrow_limit);
+  }
+  return partition->entries + SPARE_ENTRIES < (double)most
+             ? (int64_t)partition->entries + SPARE_ENTRIES
+             : most;
+}
+
+static spw_status merge(spw_run *run, const spw_partition *partition, bool records, outcome *made) {
+  int64_t room = first_room(run, partition);
+  SPW_TRY(run_pass(run, partition, room, records, made));
+  while (made->entries > room) {
+    discard(made);
+    room = made->entries;
+    SPW_TRY(run_pass(run, partition, room, records, made));
+  }
+  spw_arrays *arrays = &made->matrix->arrays;
+  arrays->entries = made->entries;
+  const int64_t bytes = bytes_of(arrays, made->entries + spw_outer_size(arrays));
+  if (bytes <= LARGEST_REFITTED_BYTES &&
+      bytes_of(arrays, room - SPARE_ENTRIES) > ROOM_WORTH_REFITTING * bytes) {
+    return spw_matrix_resize(run->context, &made->matrix, made->entries, spw_outer_size(arrays));
+  }
+  return SPW_OK;
+}
+
+spw_status spw_cpu_merge(spw_context *context, const spw_program *program, spw_matrix **result,
+                         spw_recipe **recipe) {
+  spw_run run = spw_run_begin(context, program);
+  spw_partition partition;
+  outcome made = {0};
+  spw_status status = spw_partition_create(&run, &partition);
+  if (status == SPW_OK) {
+    status = merge(&run, &partition, recipe != NULL, &made);
+  }
+  spw_release(partition.blocks);
+  spw_run_end(&run);
+  if (status != SPW_OK) {
+    discard(&made);
+    return status;
+  }
+  *result = made.matrix;
+  if (recipe != NULL) {
+    *recipe = made.recipe;
+  }
+  return SPW_OK;
+}

@@ -1,0 +1,98 @@
+#include "windowing/cpu/run.h"
+
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "windowing/cpu/tiles.h"
+
+#include <omp.h>
+#include <stdio.h>
+
+/* What a thread can count on keeping in the caches: the last level is shared, and its advertised
+ * size says little on a machine that is shared too. */
+enum { SHARED_CACHE = 24 << 20, CACHE_PER_THREAD = 2 << 20 };
+
+bool spw_exceeds_cache(int64_t bytes, int team) {
+  return bytes > SHARED_CACHE + (int64_t)team * CACHE_PER_THREAD;
+}
+
+spw_run spw_run_begin(const spw_context *context, const spw_program *program) {
+  return (spw_run){
+      .context = context, .program = program, .bytes = spw_byte_kernels_for(context->isa)};
+}
+
+static bool is_compressed(const spw_operand *operand) {
+  return operand->matrix->arrays.format != SPW_FORMAT_DENSE;
+}
+
+static spw_status invert_lists(spw_run *run) {
+  const spw_program *program = run->program;
+  for (int k = 0; k < program->operand_count; k++) {
+    const spw_operand *operand = &program->operands[k];
+    if (operand->inner.list == NULL || !is_compressed(operand)) {
+      continue;
+    }
+    if (run->inverses == NULL) {
+      run->inverses = spw_allocate_zeroed(program->operand_count, sizeof *run->inverses);
+    }
+    SPW_TRY(run->inverses != NULL ? spw_inverse_create(&operand->inner, &run->inverses[k])
+                                  : SPW_ERROR_MEMORY);
+  }
+  return SPW_OK;
+}
+
+/* Keys are signed, and their highest line is left for the keys that end a list. */
+static int64_t lines_in_keys(int key_bits, int line_shift) {
+  return line_shift < key_bits - 1 ? (INT64_C(1) << (key_bits - 1 - line_shift)) - 1 : 0;
+}
+
+spw_status spw_run_prepare_keys(spw_run *run, int64_t wanted_lines) {
+  const spw_program *program = run->program;
+  int64_t widest = spw_inner_size(&program->result);
+  for (int k = 0; k < program->operand_count; k++) {
+    widest = spw_max(widest, spw_span_length(spw_axis_span(&program->operands[k].inner)));
+  }
+  run->line_shift = spw_bits_below(widest) + 1;
+  run->key_bits = lines_in_keys(32, run->line_shift) >= spw_max(wanted_lines, 1) ? 32 : 64;
+  run->most_lines = lines_in_keys(run->key_bits, run->line_shift);
+  run->kernels = spw_lane_kernels_for(run->context->isa, (size_t)run->key_bits);
+  return invert_lists(run);
+}
+
+void spw_run_end(spw_run *run) {
+  for (int k = 0; run->inverses != NULL && k < run->program->operand_count; k++) {
+    spw_inverse_destroy(&run->inverses[k]);
+  }
+  spw_release(run->inverses);
+}
+
+static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_worker *, void *),
+                    void *shared) {
+  spw_worker worker = {.run = run, .number = number, .team = team};
+  spw_status status = spw_tiles_create(run, &worker.tiles);
+  if (status == SPW_OK) {
+    status = work(&worker, shared);
+  }
+  int none = SPW_OK;
+  if (status != SPW_OK && atomic_compare_exchange_strong(&run->status, &none, (int)status)) {
+    (void)snprintf(run->message, SPW_MESSAGE_CAPACITY, "%s", spw_error_message());
+  }
+  if (run->streams) {
+    run->bytes->fence();
+  }
+  spw_release(worker.tiles);
+  spw_arena_destroy(&worker.scratch);
+}
+
+spw_status spw_run_on_team(spw_run *run, int team, spw_status (*work)(spw_worker *, void *),
+                           void *shared) {
+  char message[SPW_MESSAGE_CAPACITY];
+  run->message = message;
+  if (team > 1) {
+#pragma omp parallel num_threads(team)
+    work_as(run, omp_get_thread_num(), omp_get_num_threads(), work, shared);
+  } else {
+    work_as(run, 0, 1, work, shared);
+  }
+  run->message = NULL;
+  return spw_run_has_failed(run) ? SPW_FAIL(atomic_load(&run->status), "%s", message) : SPW_OK;
+}

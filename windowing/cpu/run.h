@@ -1,0 +1,60 @@
+/* What the stages of the CPU engine share: a run of a program, its blocks, and its workers. */
+#ifndef SPW_CPU_RUN_H
+#define SPW_CPU_RUN_H
+
+#include "src/status.h"
+#include "windowing/cpu/arena.h"
+#include "windowing/cpu/kernels.h"
+#include "windowing/engine.h"
+#include "windowing/inverse.h"
+
+/* A rectangle of the result that one thread does at a time, small enough for its cache. */
+typedef struct spw_block {
+  spw_span lines, places;
+} spw_block;
+
+static inline int64_t spw_span_length(spw_span span) { return span.end - span.first; }
+
+/* One program being run. Workers only read it, but for the failure. */
+typedef struct spw_run {
+  const spw_context *context;
+  const spw_program *program;
+  const spw_byte_kernels *bytes;
+  bool streams; /* the result is too large for the cache, so it is written past it */
+
+  /* Set by spw_run_prepare_keys(). */
+  int key_bits, line_shift;
+  int64_t most_lines; /* that the keys of one block can tell apart */
+  const spw_lane_kernels *kernels;
+  spw_inverse *inverses; /* for each operand, if any has an inner list */
+
+  atomic_int status; /* of the first worker that failed */
+  char *message;     /* its message, on the calling thread's stack */
+} spw_run;
+
+typedef struct spw_worker {
+  spw_run *run;
+  int number, team;
+  spw_arena scratch; /* reset for each block */
+  struct spw_tiles *tiles;
+} spw_worker;
+
+/* Says whether a run that moves this much memory should stream its result. */
+bool spw_exceeds_cache(int64_t bytes, int team);
+
+spw_run spw_run_begin(const spw_context *context, const spw_program *program);
+
+/* Chooses keys that let a block have `wanted_lines`, if any can, and inverts index lists. */
+spw_status spw_run_prepare_keys(spw_run *run, int64_t wanted_lines);
+
+void spw_run_end(spw_run *run);
+
+/* Runs `work` once on each of up to `team` threads, and returns the first failure. */
+spw_status spw_run_on_team(spw_run *run, int team, spw_status (*work)(spw_worker *, void *),
+                           void *shared);
+
+static inline bool spw_run_has_failed(const spw_run *run) {
+  return atomic_load_explicit(&run->status, memory_order_relaxed) != SPW_OK;
+}
+
+#endif

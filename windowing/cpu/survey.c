@@ -1,0 +1,126 @@
+#include "windowing/cpu/survey.h"
+
+#include "src/arithmetic.h"
+#include "windowing/cpu/feed.h"
+
+#include <math.h>
+
+enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 128, LINES_PER_SAMPLE = 64, TRIALS_PER_SAMPLE = 8 };
+
+/* What a line costs beside its entries, in merged entries. */
+static const double whole_line_work = 3, searched_line_work = 8;
+
+static double smaller(double a, double b) { return a < b ? a : b; }
+
+static bool runs_through_memory(const spw_axis *outer) {
+  return outer->list == NULL && (outer->step == 1 || outer->step == -1);
+}
+
+static int64_t entries_in_lines(const spw_operand *operand, spw_span lines) {
+  const spw_arrays *arrays = &operand->matrix->arrays;
+  if (runs_through_memory(&operand->outer)) {
+    const spw_span source = spw_source_span(&operand->outer, lines);
+    return spw_offset_at(arrays, source.end) - spw_offset_at(arrays, source.first);
+  }
+  int64_t entries = 0;
+  for (int64_t place = lines.first; place < lines.end; place++) {
+    const int64_t line = spw_axis_at(&operand->outer, place);
+    entries += spw_offset_at(arrays, line + 1) - spw_offset_at(arrays, line);
+  }
+  return entries;
+}
+
+static double work_of(const spw_operand *operand, const spw_shares *shares, double entries,
+                      int64_t lines) {
+  const bool whole = spw_axis_is_whole(&operand->inner, spw_inner_size(&operand->matrix->arrays));
+  const double places = (double)lines * (double)operand->inner.count;
+  const double scan = smaller(entries * shares->scanned, places * SPW_ENTRIES_PER_SEARCH);
+  const double shown = smaller(entries * shares->shown, places);
+  return (shown > 2 * scan ? shown : scan) +
+         (double)lines * (whole ? whole_line_work : searched_line_work);
+}
+
+/* A count from a sample, raised by four of its standard deviations. */
+static double at_most(double count) { return count + 4 * sqrt(count) + 8; }
+
+/* Sampled lines are spread by the golden ratio, so that no period in the matrix matches theirs. */
+static int64_t sampled_line(int64_t sample, int64_t lines) {
+  const double turn = (double)((uint32_t)(sample + 1) * UINT32_C(2654435769)) * 0x1p-32;
+  return spw_min((int64_t)(turn * (double)lines), lines - 1);
+}
+
+typedef struct tally {
+  double entries, scanned, trials, hits;
+} tally;
+
+/* Strides often match a matrix's structure, so the share that they show is measured, not assumed.
+ */
+static void try_stride(const spw_operand *operand, spw_span segment, tally *seen) {
+  const int64_t trials = spw_min(spw_span_length(segment), TRIALS_PER_SAMPLE);
+  for (int64_t k = segment.first; k < segment.first + trials; k++) {
+    const int64_t index = spw_index_at(&operand->matrix->arrays, k);
+    seen->hits += (index - operand->inner.start) % operand->inner.step == 0;
+  }
+  seen->trials += (double)trials;
+}
+
+static double share_selected(const spw_axis *inner, const tally *seen) {
+  if (inner->list == NULL) {
+    return seen->trials > 0 ? smaller(at_most(seen->hits) / seen->trials, 1) : 1;
+  }
+  const double even = 1.25 * (double)inner->count / (double)spw_span_length(spw_axis_span(inner));
+  return inner->list->rising ? smaller(2 * even, 1) : even;
+}
+
+/* Returns the entries in the operand's lines, estimated unless they are known at once. */
+static double sample_operand(const spw_context *context, const spw_operand *operand,
+                             spw_shares *shares) {
+  const spw_axis *inner = &operand->inner;
+  const int64_t lines = operand->outer.count;
+  const bool whole = spw_axis_is_whole(inner, spw_inner_size(&operand->matrix->arrays));
+  const bool known = runs_through_memory(&operand->outer) || lines <= FEWEST_SAMPLES;
+  const int64_t samples =
+      whole && known
+          ? 0
+          : spw_min(lines, spw_clamp(lines / LINES_PER_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES));
+  tally seen = {0};
+  for (int64_t sample = 0; sample < samples; sample++) {
+    const int64_t line = samples == lines ? sample : sampled_line(sample, lines);
+    const spw_span segment = spw_locate_line(context, operand, line, spw_axis_span(inner));
+    seen.entries += (double)entries_in_lines(operand, (spw_span){line, line + 1});
+    seen.scanned += (double)spw_span_length(segment);
+    if (inner->step != 1) {
+      try_stride(operand, segment, &seen);
+    }
+  }
+  const bool informed = seen.entries > 0;
+  shares->scanned = informed ? seen.scanned / seen.entries : 1;
+  shares->shown = (informed ? smaller(1.02 * at_most(seen.scanned) / seen.entries, 1) : 1) *
+                  share_selected(inner, &seen);
+  return known ? (double)entries_in_lines(operand, (spw_span){0, lines})
+               : seen.entries / (double)samples * (double)lines;
+}
+
+void spw_survey_take(const spw_context *context, const spw_program *program, spw_survey *survey) {
+  survey->work = 0;
+  for (int k = 0; k < program->operand_count; k++) {
+    const spw_operand *operand = &program->operands[k];
+    const double entries = sample_operand(context, operand, &survey->shares[k]);
+    survey->work += work_of(operand, &survey->shares[k], entries, operand->outer.count);
+  }
+}
+
+double spw_survey_weigh(const spw_survey *survey, const spw_program *program, spw_span lines,
+                        double *entries) {
+  double work = 0;
+  double shown = 0;
+  for (int k = 0; k < program->operand_count; k++) {
+    const spw_operand *operand = &program->operands[k];
+    const double stored = (double)entries_in_lines(operand, lines);
+    work += work_of(operand, &survey->shares[k], stored, spw_span_length(lines));
+    shown += stored * survey->shares[k].shown;
+  }
+  *entries +=
+      smaller(shown, (double)spw_span_length(lines) * (double)spw_inner_size(&program->result));
+  return work;
+}

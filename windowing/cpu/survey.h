@@ -1,0 +1,24 @@
+/* A look at a few lines of each operand, to size the work and the result before doing either. */
+#ifndef SPW_CPU_SURVEY_H
+#define SPW_CPU_SURVEY_H
+
+#include "windowing/cpu/run.h"
+
+/* Each is a share of the entries in the operand's lines. Estimates: they never decide a result. */
+typedef struct spw_shares {
+  double scanned; /* lies between the window's bounds */
+  double shown;   /* comes into the result, with a margin for the sampling error */
+} spw_shares;
+
+typedef struct spw_survey {
+  spw_shares shares[SPW_MAX_VIEWS];
+  double work; /* of the whole run, in merged entries */
+} spw_survey;
+
+void spw_survey_take(const spw_context *context, const spw_program *program, spw_survey *survey);
+
+/* The work in some lines of the result. Adds the entries expected of them to `*entries`. */
+double spw_survey_weigh(const spw_survey *survey, const spw_program *program, spw_span lines,
+                        double *entries);
+
+#endif

@@ -1,0 +1,137 @@
+#include "windowing/cpu/tiles.h"
+
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "windowing/cpu/values.h"
+#include "windowing/expr.h"
+
+#include <string.h>
+
+enum { LINE = 64, ALL_TILES_BYTES = 12 << 10, LONGEST_TILE = 1024 };
+
+typedef struct slot {
+  spw_loop loop;
+  size_t size;
+  char *tile;
+  const void *values; /* of the present tile: `tile`, or an operand's own */
+  const char *next;   /* a LOAD: the first value not yet taken */
+  int64_t filled;     /* a SCALAR: how much of the tile holds it */
+} slot;
+
+struct spw_tiles {
+  int64_t length; /* a multiple of 64, so that a tile starts on a word of presence bits */
+  char *outgoing; /* a tile and a line, in which a streamed result gathers */
+  slot slots[];
+};
+
+spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
+  const spw_program *program = run->program;
+  const int64_t result_size = (int64_t)spw_type_size(program->result.type);
+  int64_t entry_bytes = 0;
+  for (int number = 0; number < program->step_count; number++) {
+    entry_bytes += (int64_t)spw_type_size(program->steps[number].type);
+  }
+  const int64_t length =
+      spw_clamp(ALL_TILES_BYTES / spw_max(entry_bytes, 1) / 64 * 64, 128, LONGEST_TILE);
+  const int64_t header =
+      spw_divide_up((int64_t)(sizeof(spw_tiles) + program->step_count * sizeof(slot)), LINE) * LINE;
+  spw_tiles *created = spw_allocate(header + length * (entry_bytes + result_size) + LINE, 1);
+  if (created == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  char *memory = (char *)created + header;
+  for (int number = 0; number < program->step_count; number++) {
+    const spw_step *step = &program->steps[number];
+    slot *mine = &created->slots[number];
+    *mine = (slot){.size = spw_type_size(step->type), .tile = memory, .values = memory};
+    memory += (size_t)length * mine->size;
+    if (step->kind == SPW_STEP_APPLY) {
+      mine->loop = spw_op_loop(run->context->isa, step->op, step->loop);
+    } else if (step->kind == SPW_STEP_CAST) {
+      mine->loop =
+          spw_cast_loop(run->context->isa, program->steps[step->arguments[0]].type, step->type);
+    }
+  }
+  created->length = length;
+  created->outgoing = memory;
+  *tiles = created;
+  return SPW_OK;
+}
+
+static void load(spw_isa isa, const spw_step *step, slot *mine, const spw_input *input,
+                 int64_t first, int64_t count) {
+  int64_t taken = count;
+  if (input->present == NULL) {
+    mine->values = mine->next;
+  } else {
+    mine->values = mine->tile;
+    taken = spw_values_expand(isa, mine->size, mine->tile, mine->next, input->present + first / 64,
+                              count, &step->fill);
+  }
+  mine->next += (size_t)taken * mine->size;
+}
+
+static bool has_negative(const spw_step *step, const slot *exponents, int64_t count) {
+  bool found = false;
+  for (int64_t k = 0; k < count; k++) {
+    found |=
+        spw_integer_is_negative(step->loop, (const char *)exponents->values + k * exponents->size);
+  }
+  return found;
+}
+
+/* The entries from `first` on, at most a tile of them. The last step writes straight to `out`. */
+static spw_status apply_tile(const spw_run *run, slot *slots, const spw_input *inputs,
+                             int64_t first, int64_t count, char *out) {
+  const int last = run->program->step_count - 1;
+  for (int number = 0; number <= last; number++) {
+    const spw_step *step = &run->program->steps[number];
+    slot *mine = &slots[number];
+    if (step->kind == SPW_STEP_LOAD) {
+      load(run->context->isa, step, mine, &inputs[step->operand], first, count);
+    } else if (step->kind == SPW_STEP_SCALAR) {
+      if (mine->filled < count) {
+        spw_values_fill(mine->tile, &step->fill, mine->size, mine->filled = count);
+      }
+    } else {
+      if (step->checks_exponent && has_negative(step, &slots[step->arguments[1]], count)) {
+        return spw_fail_negative_power();
+      }
+      const void *arguments[SPW_MAX_ARITY] = {slots[step->arguments[0]].values,
+                                              slots[step->arguments[1]].values,
+                                              slots[step->arguments[2]].values};
+      mine->loop(number == last ? out : mine->tile, arguments, (size_t)count);
+    }
+  }
+  if (slots[last].loop == NULL) {
+    memcpy(out, slots[last].values, (size_t)count * slots[last].size);
+  }
+  return SPW_OK;
+}
+
+spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t count, void *out,
+                           bool streams) {
+  const spw_run *run = worker->run;
+  const spw_program *program = run->program;
+  spw_tiles *tiles = worker->tiles;
+  for (int number = 0; number < program->step_count; number++) {
+    tiles->slots[number].next = inputs[program->steps[number].operand].values;
+  }
+  const size_t size = tiles->slots[program->step_count - 1].size;
+  char *to = out;
+  size_t waiting = 0; /* bytes at the front of `outgoing`, short of a whole line of `out` */
+  for (int64_t first = 0; first < count; first += tiles->length) {
+    const int64_t length = spw_min(count - first, tiles->length);
+    SPW_TRY(apply_tile(run, tiles->slots, inputs, first, length,
+                       streams ? tiles->outgoing + waiting : to));
+    size_t ready = waiting + (size_t)length * size;
+    if (streams) {
+      waiting = first + length < count ? ((uintptr_t)to + ready) % LINE : 0;
+      ready -= waiting;
+      run->bytes->stream(to, tiles->outgoing, ready);
+      memcpy(tiles->outgoing, tiles->outgoing + ready, waiting);
+    }
+    to += ready;
+  }
+  return SPW_OK;
+}

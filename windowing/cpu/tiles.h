@@ -1,0 +1,23 @@
+/* Running a program's steps. Each step is a plain vector loop over a tile that stays in the first
+ * cache level, so any expression is one pass over memory, and only the loops know the ops. */
+#ifndef SPW_CPU_TILES_H
+#define SPW_CPU_TILES_H
+
+#include "windowing/cpu/run.h"
+
+typedef struct spw_tiles spw_tiles;
+
+/* An operand's values in a row, and which entries they are for; NULL for all. */
+typedef struct spw_input {
+  const void *values;
+  const uint64_t *present;
+} spw_input;
+
+/* Free it with spw_release(). */
+spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles);
+
+/* Computes `count` entries from an input for each operand. If `streams`, they go past the cache. */
+spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t count, void *out,
+                           bool streams);
+
+#endif
