@@ -57,6 +57,9 @@ INLINE long run_start(long run) {
   for (long at = run_start(RUN), at##_end = min(at + LANES * RUN, (long)(count)); at < at##_end;   \
        at += LANES)
 
+/* Over a private array of RUN elements, which a GPU keeps in registers only if this is unrolled. */
+#define FOR_EACH(i) _Pragma("unroll") for (int i = 0; i < RUN; i++)
+
 INLINE void meet(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
 /* The sum of the earlier work-items' values. `space` has GROUP elements, and ends as the running

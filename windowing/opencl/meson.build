@@ -1,2 +1,19 @@
-library_sources += files('arrays.c', 'scan.c', 'source.c')
-library_sources += embed_opencl.process('ops.cl', 'scan.cl')
+library_sources += files(
+  'arrays.c',
+  'compress.c',
+  'dense.c',
+  'engine.c',
+  'marks.c',
+  'scan.c',
+  'source.c',
+  'splice.c',
+  'turn.c',
+)
+library_sources += embed_opencl.process(
+  'compress.cl',
+  'dense.cl',
+  'ops.cl',
+  'scan.cl',
+  'splice.cl',
+  'turn.cl',
+)

@@ -1,0 +1,24 @@
+/* The parts of spw_opencl_engine. windowing/engine.h says what each does. */
+#ifndef SPW_OPENCL_ENGINE_H
+#define SPW_OPENCL_ENGINE_H
+
+#include "windowing/engine.h"
+
+spw_status spw_cl_dense(spw_context *context, const spw_program *program, spw_matrix *result);
+
+spw_status spw_cl_convert(spw_context *context, spw_matrix *source, spw_format format,
+                          spw_matrix **result);
+
+/* CSR to CSC, or CSC to CSR. */
+spw_status spw_cl_turn(spw_context *context, const spw_matrix *source, spw_matrix **result);
+
+/* Dense to CSR. */
+spw_status spw_cl_compress(spw_context *context, const spw_matrix *dense, spw_matrix **result);
+
+spw_status spw_cl_store_all(spw_context *context, const spw_matrix *dense, spw_format format,
+                            spw_matrix **result);
+
+spw_status spw_cl_splice(spw_context *context, const spw_matrix *target, const spw_axis *outer,
+                         const spw_axis *inner, const spw_matrix *patch, spw_matrix **result);
+
+#endif
