@@ -6,6 +6,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+int64_t test_effort(void) {
+  const char *text = getenv("SPWIN_TEST_EFFORT");
+  return text != NULL ? spw_max(strtoll(text, NULL, 10), 1) : 1;
+}
+
 /* SplitMix64. */
 static uint64_t next_bits(test_random *random) {
   uint64_t bits = random->state += 0x9e3779b97f4a7c15;

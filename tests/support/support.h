@@ -96,6 +96,9 @@ typedef struct test_random {
   uint64_t state; /* start it with any seed */
 } test_random;
 
+/* SPWIN_TEST_EFFORT in the environment, or 1: random tests multiply their draws by it. */
+int64_t test_effort(void);
+
 int64_t test_below(test_random *random, int64_t limit);
 bool test_chance(test_random *random, double probability);
 

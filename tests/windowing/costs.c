@@ -1,0 +1,60 @@
+/* An operation's memory follows the window, not the matrix. */
+#include "tests/windowing/scene.h"
+
+#include "src/memory.h"
+
+#include <inttypes.h>
+
+static void let_random(scene *s, const char *name, spw_format format, int64_t lines, int64_t width,
+                       double entries) {
+  test_random random = {(uint64_t)name[0]};
+  const bool by_columns = format == SPW_FORMAT_CSC;
+  const test_matrix matrix = {format, SPW_TYPE_F64, by_columns ? width : lines,
+                              by_columns ? lines : width,
+                              .density = entries / (double)lines / (double)width};
+  let_tensor(s, name, test_random_tensor(&random, s->context, matrix));
+}
+
+/* Limits the most memory that the text takes, with its result or apart from it. */
+static void expect_memory(scene *s, const char *text, bool with_result, int64_t limit) {
+  const int64_t before = spw_memory_measure().bytes;
+  eval(s, text);
+  const spw_memory_usage used = spw_memory_measure();
+  spw_tensor_free(s->result);
+  s->result = NULL;
+  const int64_t result = used.bytes - spw_memory_measure().bytes;
+  const int64_t bytes = used.peak_bytes - before - (with_result ? 0 : result);
+  CHECK(bytes <= limit, "it took %" PRId64 " bytes", bytes);
+}
+
+static void expect_kilobytes(scene *s, const char *text) { expect_memory(s, text, true, 999000); }
+
+SCENE_ONCE(costs, a_small_window_of_ten_million_rows) {
+  let_random(s, "X", SPW_FORMAT_CSR, 10000000, 100, 1e6);
+  let_random(s, "Y", SPW_FORMAT_CSC, 100, 10000000, 1e5);
+  expect_kilobytes(s, "X[5000000:5000003, 7:9]");
+  expect_kilobytes(s, "X[::4000000, :2] + X[[9999999, 0, 7], -2:]");
+  expect_kilobytes(s, "X[-3:, :2] * Y[:3, :2]");
+  expect_kilobytes(s, "Y[[9999999, 0, 7], 3] - X[:1, :3].T");
+}
+
+SCENE_ONCE(costs, three_billion_columns) {
+  let_random(s, "X", SPW_FORMAT_CSR, 10, 3000000000, 1000);
+  expect_kilobytes(s, "X[1:, 1:] + X[:-1, :-1]");
+  expect_kilobytes(s, "X[:, ::-2] * X[:, ::2]");
+  expect_kilobytes(s, "X[:, [2999999999, 5, 5]]");
+  expect_kilobytes(s, "exp(X)");
+  expect_kilobytes(s, "X[2:4, 5:] = X[:2, :-5]");
+}
+
+/* Each operand here takes 24 MB, so a copy of any window or partial result would show. */
+SCENE_ONCE(costs, no_slice_and_no_intermediate_is_copied) {
+  const int64_t tenth = 4800000; /* of the two together */
+  s->context->threads = 2;
+  let_random(s, "X", SPW_FORMAT_CSR, 5000, 40000, 2e6);
+  let_random(s, "Y", SPW_FORMAT_CSR, 5000, 40000, 2e6);
+  expect_memory(s, "X[1:-1, 1:-1] + Y[1:-1, 1:-1]", false, tenth);
+  expect_memory(s, "X[1:-1, 1:-1] * Y[1:-1, 1:-1]", false, tenth);
+  expect_memory(s, "X[:, ::2] - Y[:, ::-2]", false, tenth);
+  expect_memory(s, "(X[1:] + Y[1:]) * (X[:-1] - Y[:-1]) + 2 * X[1:]", false, tenth);
+}

@@ -1,0 +1,92 @@
+/* Each allocation fails in turn, which must give an error, leak nothing and change nothing. */
+#include "tests/windowing/scene.h"
+
+#include "src/memory.h"
+
+typedef struct attempt {
+  scene *scene;
+  const char *text;
+  spw_tensor *wanted;
+} attempt;
+
+/* Comparing allocates, so it runs only once the planted failure has happened. */
+static void check_outcome(spw_tensor *got, spw_tensor *wanted) {
+  if (!spw_memory_failure_is_armed()) {
+    test_assert_same(got, wanted);
+  }
+}
+
+static spw_status evaluate(void *data) {
+  const attempt *self = data;
+  const scene *s = self->scene;
+  spw_binding bindings[] = {s->bindings[0], s->bindings[1], {.name = "X"}};
+  spw_status status = spw_tensor_share(bindings[0].tensor, &bindings[2].tensor);
+  spw_tensor *result = NULL;
+  if (status == SPW_OK) {
+    status = spw_eval(s->context, self->text, bindings, 3, SPW_FORMAT_AUTO, &result);
+    check_outcome(status == SPW_OK ? result : bindings[2].tensor,
+                  status == SPW_OK ? self->wanted : bindings[0].tensor);
+  }
+  spw_tensor_free(result);
+  spw_tensor_free(bindings[2].tensor);
+  return status;
+}
+
+static spw_status plan_and_compute(void *data) {
+  const attempt *self = data;
+  const scene *s = self->scene;
+  spw_expr *expr = NULL;
+  spw_plan *plan = NULL;
+  spw_status status = spw_expr_parse(self->text, s->bindings, s->count, &expr);
+  if (status == SPW_OK) {
+    status = spw_plan_create(s->context, expr, SPW_FORMAT_AUTO, &plan);
+  }
+  if (status == SPW_OK) {
+    status = spw_plan_compute(plan);
+    if (status != SPW_OK) {
+      ASSERT_OK(spw_plan_compute(plan));
+    }
+    check_outcome(spw_plan_result(plan), self->wanted);
+  }
+  spw_plan_free(plan);
+  spw_expr_free(expr);
+  return status;
+}
+
+static void fail_in(scene *s, const char *text, spw_status (*run)(void *data)) {
+  let(s, "X", SAMPLE);
+  attempt self = {s, text, eval(s, text)};
+  test_fail_each_allocation(run, &self);
+}
+
+static void fail_everywhere(scene *s) {
+  static const char *const expressions[] = {
+      "A[1:, 1:] + A[:-1, :-1]",
+      "A * A[::-1, ::-1] * 2",
+      "A[ix_([2, 0, 2], [4, 1, 1])][::-1] - B[1:, [True, False, True, True, False]]",
+      "where(A > 2, B, exp(A.astype(float32)))",
+      "A[:2, :2] + [[1, 2], [3, 4]]",
+      "B.T",
+      "A[2:2]",
+  };
+  static const char *const updates[] = {"X[1:, ::2] += B[:3, :3]", "X[::-2] = 7", "X[:0] = 1"};
+  let_tensor(s, "B", test_tensor(s->context, SPW_FORMAT_CSC, SPW_TYPE_F64, SAMPLE));
+  for (size_t i = 0; i < SPW_COUNT_OF(expressions); i++) {
+    fail_in(s, expressions[i], evaluate);
+    fail_in(s, expressions[i], plan_and_compute);
+  }
+  for (size_t i = 0; i < SPW_COUNT_OF(updates); i++) {
+    fail_in(s, updates[i], evaluate);
+  }
+}
+
+SCENE_ON_HOST(faults, one_thread, DENSE) { fail_everywhere(s); }
+
+static void fail_in_a_team(scene *s) {
+  s->context->threads = s->context->cores = 3;
+  s->context->grain = 1;
+  s->context->narrow_limit = 8;
+  fail_everywhere(s);
+}
+
+Test(faults, a_team_cpu) { play(SPW_BACKEND_CPU, SPW_FORMAT_DENSE, fail_in_a_team); }

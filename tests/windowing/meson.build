@@ -1,0 +1,19 @@
+suites += {
+  'windowing': {
+    'sources': files(
+      'accuracy.c',
+      'cases.c',
+      'costs.c',
+      'draws.c',
+      'faults.c',
+      'loops.c',
+      'ops.c',
+      'parser.c',
+      'plans.c',
+      'scene.c',
+      'typing.c',
+      'updates.c',
+      'variants.c',
+    ),
+  },
+}

@@ -1,0 +1,85 @@
+/* A plan that no longer fits its operands never gives a wrong value. */
+#include "tests/windowing/scene.h"
+
+#include <math.h>
+
+static spw_plan *plan_of(scene *s, const char *text) {
+  spw_expr *expr = parse(s, text);
+  spw_plan *plan = NULL;
+  ASSERT_OK(spw_plan_create(s->context, expr, SPW_FORMAT_AUTO, &plan));
+  spw_expr_free(expr);
+  return plan;
+}
+
+static void expect_again(spw_plan *plan, const char *literal) {
+  ASSERT_OK(spw_plan_compute(plan));
+  test_assert_stored(spw_plan_result(plan), literal);
+}
+
+static double *values_of(spw_tensor *tensor) { return spw_tensor_arrays(tensor).values; }
+
+SCENE_ON_HOST(plans, new_values_go_into_the_same_arrays, DENSE) {
+  spw_plan *plan = plan_of(s, "A[0, :3] + A[2, :3]");
+  test_assert_stored(spw_plan_result(plan), "5 5 2");
+  const double *before = values_of(spw_plan_result(plan));
+  values_of(s->bindings[0].tensor)[0] = 10;
+  expect_again(plan, "14 5 2");
+  cr_assert_eq(values_of(spw_plan_result(plan)), before);
+  spw_plan_free(plan);
+}
+
+SCENE_ON_HOST(plans, a_product_follows_infinities_in_and_out, DENSE) {
+  double *x = values_of(let(s, "X", "1 2 ."));
+  let(s, "Y", ". 3 4");
+  spw_plan *plan = plan_of(s, "X * Y");
+  expect_again(plan, ". 6 .");
+  x[0] = INFINITY;
+  expect_again(plan, "nan 6 .");
+  x[0] = 1;
+  expect_again(plan, ". 6 .");
+  spw_plan_free(plan);
+}
+
+SCENE_EVERYWHERE(plans, an_updated_operand_is_followed, DENSE) {
+  spw_plan *plan = plan_of(s, "A[0, :3] + A[1, :3]");
+  spw_tensor *result = spw_plan_result(plan);
+  expect_again(plan, "1 . 2");
+  eval(s, "A[1, :] = A[2, :]");
+  expect_again(plan, "5 5 2");
+  cr_assert_eq(spw_plan_result(plan), result);
+  spw_plan_free(plan);
+}
+
+SCENE_ON_HOST(plans, a_rebound_operand_is_followed, DENSE) {
+  spw_tensor *operand = let(s, "X", "1 . 2");
+  const spw_arrays other = spw_tensor_arrays(let(s, "Y", ". 3 4"));
+  spw_plan *plan = plan_of(s, "-X");
+  ASSERT_OK(spw_tensor_rebind(s->context, operand, &other));
+  expect_again(plan, ". -3 -4");
+  spw_plan_free(plan);
+}
+
+SCENE_ON_HOST(plans, a_converted_operand_is_followed, DENSE) {
+  double *x = values_of(let(s, "X", "1 2; . 3"));
+  spw_plan *plan = plan_of(s, "X + X.T");
+  x[0] = 10;
+  expect_again(plan, "20 2; 2 6");
+  spw_plan_free(plan);
+}
+
+SCENE_ON_HOST(plans, a_failure_does_not_last, DENSE) {
+  int32_t *exponents = spw_tensor_arrays(let_typed(s, "I", SPW_TYPE_I32, "1 2")).values;
+  spw_plan *plan = plan_of(s, "2 ** I");
+  exponents[1] = -1;
+  ASSERT_FAILS(spw_plan_compute(plan), SPW_ERROR_ARGUMENT, "negative");
+  exponents[1] = 3;
+  expect_again(plan, "2 8");
+  spw_plan_free(plan);
+}
+
+SCENE_EVERYWHERE(plans, a_plan_outlives_its_operands_handles, CSR) {
+  spw_plan *plan = plan_of(s, "A[0, :3] + A[2, :3]");
+  clear(s);
+  expect_again(plan, "5 5 2");
+  spw_plan_free(plan);
+}

@@ -1,0 +1,70 @@
+#include "tests/windowing/scene.h"
+
+SCENE_EVERYWHERE(updates, the_value_may_read_the_target, DENSE) {
+  let(s, "X", "1 . 2 .; . 3 . 4");
+  expect_stored(s, "X[:, 1:] = X[:, :-1]", "1 1 . 2; . . 3 .");
+  expect_stored(s, "X[::-1, ::-2] += X[:, :2]", "1 1 . 2; . 1 3 1");
+  expect_stored(s, "X[:, :2] = X[:, 2:].T", ". 3 . 2; 2 1 3 1");
+}
+
+SCENE_EVERYWHERE(updates, scalars, DENSE) {
+  let(s, "X", "1 . 2 .; . 3 . 4");
+  expect_stored(s, "X[0, 1:] = 7", "1 7 7 7; . 3 . 4");
+  expect_stored(s, "X[:, 1::2] = 0", "1 . 7 .; . . . .");
+}
+
+SCENE_ON_HOST(updates, another_fill_is_stored_in_the_window_alone, DENSE) {
+  let(s, "X", "1 . .; . . .");
+  expect_stored(s, "X[0, :2] += 1", "2 1 .; . . .");
+  expect_stored(s, "X[1, 1:] /= A[1, :2]", "2 1 .; . nan nan");
+  expect(s, "X", "2 1 0; 0 nan nan");
+}
+
+SCENE_ON_HOST(updates, augmented_forms, DENSE) {
+  let(s, "X", "8 . 2");
+  expect(s, "X -= 1", "7 -1 1");
+  expect(s, "X[:, :2] *= 2", "14 -2 1");
+  expect(s, "X[...] /= 2", "7 -1 0.5");
+  expect(s, "X[0, -1] **= 2", "7 -1 0.25");
+  let_typed(s, "B", SPW_TYPE_BOOL, "1 . 1");
+  expect(s, "B &= X > 1", "1 0 0");
+  expect(s, "B |= X < 0", "1 1 0");
+  expect(s, "B ^= True", "0 0 1");
+}
+
+SCENE_ON_HOST(updates, the_target_keeps_its_type, DENSE) {
+  spw_tensor *target = let_typed(s, "I", SPW_TYPE_I32, "1 . 2");
+  expect(s, "I[:, 1:] = [[2.9, -2.9]]", "1 2 -2");
+  expect_failure(s, "I += 0.5", SPW_ERROR_TYPE, "int32");
+  expect_failure(s, "I[0, 0] = 2 ** 40", SPW_ERROR_OVERFLOW, "int32");
+  expect_failure(s, "I &= I", SPW_ERROR_TYPE, "bool");
+  cr_assert_eq(spw_tensor_arrays(target).type, SPW_TYPE_I32);
+  test_assert_values(target, "1 2 -2");
+}
+
+SCENE_ON_HOST(updates, a_failure_changes_nothing, DENSE) {
+  expect_failure(s, "A[:2] = A[:3]", SPW_ERROR_SHAPE, "2 x 5 but the value is 3 x 5");
+  expect_failure(s, "A[[2, 0, 1]] = 1", SPW_ERROR_INDEX, "slices and integers");
+  expect_failure(s, "A[0] = 2 ** -A[0].astype(int)", SPW_ERROR_ARGUMENT, "negative");
+  ASSERT_FAILS(try_eval(s, "A[0] = 1", SPW_FORMAT_END), SPW_ERROR_ARGUMENT, "format");
+  expect_stored(s, "A[2:2] = 1", SAMPLE);
+}
+
+SCENE_ON_HOST(updates, borrowed_arrays_are_never_written, DENSE) {
+  spw_tensor *lender = s->bindings[0].tensor;
+  const spw_arrays arrays = spw_tensor_arrays(lender);
+  spw_tensor *borrower = NULL;
+  ASSERT_OK(spw_tensor_borrow(s->context, &arrays, &borrower));
+  let_tensor(s, "X", borrower);
+  eval(s, "X[2:, :] *= 2");
+  test_assert_stored(borrower, "1 . 2 . 3; . . . . .; 8 10 . 12 .; . 14 16 . 18");
+  test_assert_stored(lender, SAMPLE);
+}
+
+SCENE_ON_HOST(updates, the_result_takes_the_format_asked_for, DENSE) {
+  spw_tensor *target = let(s, "X", "1 . 2");
+  ASSERT_OK(try_eval(s, "X[0, 1] = 5", SPW_FORMAT_CSC));
+  cr_assert_eq(spw_tensor_arrays(s->result).format, SPW_FORMAT_CSC);
+  cr_assert_eq(spw_tensor_arrays(target).format, s->format);
+  test_assert_stored(s->result, "1 5 2");
+}
