@@ -64,3 +64,17 @@ foreach name, suite : suites
     )
   endif
 endforeach
+
+if get_option('b_sanitize') == 'address,undefined'
+  planted = executable('planted', 'support/planted.c', dependencies: test_support_dep)
+  foreach fault : ['nothing', 'leak', 'overflow']
+    test(
+      'planted-' + fault,
+      planted,
+      args: ['--quiet', '--filter', 'planted/' + fault],
+      env: test_environment,
+      should_fail: fault != 'nothing',
+      suite: 'criterion',
+    )
+  endforeach
+endif

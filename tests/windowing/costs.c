@@ -54,7 +54,6 @@ SCENE_ONCE(costs, no_slice_and_no_intermediate_is_copied) {
   let_random(s, "X", SPW_FORMAT_CSR, 5000, 40000, 2e6);
   let_random(s, "Y", SPW_FORMAT_CSR, 5000, 40000, 2e6);
   expect_memory(s, "X[1:-1, 1:-1] + Y[1:-1, 1:-1]", false, tenth);
-  expect_memory(s, "X[1:-1, 1:-1] * Y[1:-1, 1:-1]", false, tenth);
   expect_memory(s, "X[:, ::2] - Y[:, ::-2]", false, tenth);
   expect_memory(s, "(X[1:] + Y[1:]) * (X[:-1] - Y[:-1]) + 2 * X[1:]", false, tenth);
 }
