@@ -1,0 +1,38 @@
+/* One program holds every target, and SPWIN_FUZZ_TARGET chooses. */
+#include "tests/fuzz/fuzz.h"
+
+#include "formats/canonical.h"
+#include "src/memory.h"
+
+#include <string.h>
+
+spw_context *fuzz_context(int threads, int64_t grain) {
+  spw_context *context = NULL;
+  FUZZ_CHECK(spw_context_create(NULL, &context) == SPW_OK);
+  context->threads = context->cores = threads;
+  context->grain = grain;
+  return context;
+}
+
+void fuzz_check_canonical(const spw_context *context, const spw_tensor *tensor) {
+  const spw_arrays arrays = spw_tensor_arrays(tensor);
+  spw_arrays checked;
+  bool canonical = false;
+  FUZZ_CHECK(spw_arrays_validate(context, &arrays, &checked, &canonical) == SPW_OK);
+  FUZZ_CHECK(canonical && checked.entries == arrays.entries);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
+  const char *target = getenv("SPWIN_FUZZ_TARGET");
+  FUZZ_CHECK(target != NULL);
+  const int64_t blocks = spw_memory_measure().blocks;
+  if (strcmp(target, "expression") == 0) {
+    fuzz_expression(bytes, length);
+  } else if (strcmp(target, "npz") == 0) {
+    fuzz_npz(bytes, length);
+  } else {
+    fuzz_file(strcmp(target, "archive") == 0 ? "npz" : target, bytes, length);
+  }
+  FUZZ_CHECK(spw_memory_measure().blocks == blocks);
+  return 0;
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Usage: tests/fuzz/run.sh [SECONDS [TARGET..]]
+#
+# Runs each libFuzzer target under ASan and UBSan, for 600 seconds unless told otherwise. It needs
+# what `tools/run test` installs, and Debian's clang, libclang-rt-dev and libomp-dev.
+# Inputs, logs and findings stay in build-fuzz/TARGET/.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")/../.."
+
+seconds=${1:-600}
+targets=("${@:2}")
+((${#targets[@]})) || targets=(mtx tns npy npz archive expression)
+
+flags='-g -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+[[ -f build-fuzz/build.ninja ]] || CC=clang CXX=clang++ meson setup build-fuzz \
+  -Dtests=enabled -Dpython=disabled -Dpeers=disabled -Doptimization=1 -Db_lundef=false \
+  -Db_sanitize=address,undefined -Dc_args="$flags" -Dcpp_args="$flags"
+ninja -C build-fuzz tests/fuzz/fuzz
+PATH=$PWD/build/venv/bin:$PATH python3 tests/fuzz/seeds.py build-fuzz
+
+# A few bytes can declare a valid matrix of gigabytes. Its allocation fails, as on a small machine.
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=2:quarantine_size_mb=64
+export UBSAN_OPTIONS=print_stacktrace=1 OMP_WAIT_POLICY=passive
+
+status=0
+for target in "${targets[@]}"; do
+  folder=build-fuzz/$target
+  if (cd "$folder" && SPWIN_FUZZ_TARGET=$target ../tests/fuzz/fuzz inputs -max_len=4096 \
+    -max_total_time="$seconds" -timeout=120 2>&1 | grep -av 'failed to allocate' >log); then
+    echo "$target: $(grep -a '^Done' "$folder/log")"
+  else
+    tail -n 60 "$folder/log"
+    echo "$target: a finding is in $folder"
+    status=1
+  fi
+done
+exit $status
