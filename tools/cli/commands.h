@@ -6,6 +6,8 @@
 /* clang-format off */
 /*  name      function      summary */
 #define CLI_COMMANDS(X)                                                                 \
+  X(eval,     cli_eval,     "compute an expression on matrices from files")             \
+  X(generate, cli_generate, "write one of the sweep's random matrices")                 \
   X(parity,   cli_python,   "check every backend against NumPy, entry by entry")        \
   X(peers,    cli_python,   "time other libraries on the same matrices")                \
   X(report,   cli_python,   "turn result files into one page of plots")                 \
