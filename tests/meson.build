@@ -31,7 +31,7 @@ subdir('support')
 # 'kernels/*', the tests that match it run a second time on the Oclgrind simulator.
 suites = {}
 
-foreach folder : ['formats', 'windowing', 'opencl', 'tuning', 'bench', 'fuzz']
+foreach folder : ['formats', 'windowing', 'opencl', 'tuning', 'dense', 'bench', 'fuzz']
   if import('fs').is_file(folder / 'meson.build')
     subdir(folder)
   endif

@@ -1,0 +1,114 @@
+/* Copies of `size` f32 values between host and device, from pageable and from pinned memory. They
+ * call the driver directly, so that its own speed is what is measured. */
+#include "bench/dense/problem.h"
+#include "bench/table.h"
+#include "src/memory.h"
+#include "src/opencl/runtime.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct transfer {
+  bool is_upload;
+  int64_t bytes;
+  float *sent; /* the values that must arrive */
+  float *host; /* the timed end, which is one of the next two */
+  float *pageable;
+  spw_cl_pinned pinned;
+  spw_cl_buffer *device;
+} transfer;
+
+static int64_t footprint(const bench_case *what) {
+  return spw_saturating_product(what->size, 3 * sizeof(float));
+}
+
+static spw_status allocate(spw_cl *cl, bool is_pinned, transfer *copy) {
+  SPW_TRY(spw_cl_allocate(cl, copy->bytes, 1, &copy->device));
+  if (is_pinned) {
+    SPW_TRY(spw_cl_pin(cl, copy->bytes, &copy->pinned));
+    copy->host = copy->pinned.host;
+  } else {
+    copy->host = copy->pageable = spw_allocate(copy->bytes, 1);
+  }
+  copy->sent = spw_allocate(copy->bytes, 1);
+  return copy->host != NULL && copy->sent != NULL ? SPW_OK : SPW_ERROR_MEMORY;
+}
+
+static spw_status set_up(bench_visit *visit, bool is_upload, bool is_pinned) {
+  transfer *copy = visit->state = spw_allocate_zeroed(1, sizeof *copy);
+  if (copy == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  copy->is_upload = is_upload;
+  copy->bytes = spw_saturating_product(visit->what->size, sizeof(float));
+  visit->bytes = (double)copy->bytes;
+  visit->crosses_bus = true;
+  SPW_TRY(allocate(visit->context->cl, is_pinned, copy));
+  dense_fill(&(dense_problem){.items = visit->what->size, .type = SPW_TYPE_F32},
+             &(dense_array){"sent", DENSE_INPUT, 1, 1, 2}, visit->what->seed, copy->sent);
+  /* The far end starts as zeros, and no value that is sent is zero. */
+  if (is_upload) {
+    memcpy(copy->host, copy->sent, (size_t)copy->bytes);
+    SPW_TRY(spw_cl_zero(copy->device, 0, copy->bytes));
+    return spw_cl_finish(visit->context->cl);
+  }
+  memset(copy->host, 0, (size_t)copy->bytes);
+  return spw_cl_write(copy->device, 0, copy->bytes, copy->sent);
+}
+
+static spw_status run(bench_visit *visit) {
+  const transfer *copy = visit->state;
+  spw_cl *cl = visit->context->cl;
+  if (copy->is_upload) {
+    SPW_TRY(SPW_CL_CALL(clEnqueueWriteBuffer, spw_cl_queue(cl), copy->device->memory, CL_FALSE, 0,
+                        (size_t)copy->bytes, copy->host, 0, NULL, spw_cl_event(cl)));
+  } else {
+    SPW_TRY(SPW_CL_CALL(clEnqueueReadBuffer, spw_cl_queue(cl), copy->device->memory, CL_FALSE, 0,
+                        (size_t)copy->bytes, copy->host, 0, NULL, spw_cl_event(cl)));
+  }
+  return spw_cl_finish(cl);
+}
+
+static spw_status verify(bench_visit *visit) {
+  const transfer *copy = visit->state;
+  if (copy->is_upload) {
+    memset(copy->host, 0, (size_t)copy->bytes);
+    SPW_TRY(spw_cl_read(copy->device, 0, copy->bytes, copy->host));
+  }
+  for (int64_t i = 0; i < visit->what->size; i++) {
+    if (copy->host[i] != copy->sent[i]) {
+      return SPW_FAIL(SPW_ERROR_DATA, "value %" PRId64 " arrived as %.9g, but was sent as %.9g", i,
+                      copy->host[i], copy->sent[i]);
+    }
+  }
+  return SPW_OK;
+}
+
+static void tear_down(bench_visit *visit) {
+  transfer *copy = visit->state;
+  if (copy != NULL) {
+    spw_cl_unpin(visit->context->cl, &copy->pinned);
+    spw_cl_release(copy->device);
+    spw_release(copy->pageable);
+    spw_release(copy->sent);
+    spw_release(copy);
+  }
+  visit->state = NULL;
+}
+
+#define TRANSFER(name, is_upload, is_pinned)                                                       \
+  static spw_status set_up_##name(bench_visit *visit) {                                            \
+    return set_up(visit, is_upload, is_pinned);                                                    \
+  }                                                                                                \
+  const bench_benchmark bench_##name = {.footprint = footprint,                                    \
+                                        .set_up = set_up_##name,                                   \
+                                        .run = run,                                                \
+                                        .verify = verify,                                          \
+                                        .tear_down = tear_down,                                    \
+                                        .device_only = true};
+
+TRANSFER(uploadPageable, true, false)
+TRANSFER(uploadPinned, true, true)
+TRANSFER(downloadPageable, false, false)
+TRANSFER(downloadPinned, false, true)

@@ -1,0 +1,257 @@
+/* Runs any dense kernel as a benchmark, on either backend. */
+#include "bench/dense/libraries.h"
+#include "bench/dense/problem.h"
+#include "src/memory.h"
+#include "src/opencl/runtime.h"
+#include "src/status.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* Kernels index a few planes with an int. */
+enum { LARGEST_SIZE = 1 << 28, DEFAULT_GROUP_SIZE = 256 };
+
+typedef struct dense_state {
+  const dense_kernel *kernel;
+  int array_count;
+  dense_problem problem;
+  void *originals[DENSE_MAX_ARRAYS]; /* of the updated arrays, once a check needs them */
+  spw_cl_kernel *program;            /* NULL on the CPU, and where CLBlast does the work */
+  spw_cl_grid grid;
+} dense_state;
+
+static int64_t bytes_of(const dense_state *state, int array) {
+  return dense_array_bytes(&state->problem, &state->kernel->arrays[array]);
+}
+
+int64_t dense_footprint(const dense_kernel *kernel, const bench_case *what) {
+  const dense_problem problem = dense_describe(kernel, what);
+  int64_t bytes = 0;
+  for (int i = 0; i < dense_array_count(kernel); i++) {
+    const dense_array *array = &kernel->arrays[i];
+    const int copies = 1 + (what->backend == SPW_BACKEND_OPENCL) + (array->role == DENSE_UPDATED);
+    bytes += copies * spw_min(dense_array_bytes(&problem, array), INT64_MAX / 32);
+  }
+  return bytes;
+}
+
+/* ---- Setting up ----------------------------------------------------------------------------- */
+
+static bool uses_clblast(const dense_kernel *kernel, const bench_case *what) {
+  return what->backend == SPW_BACKEND_OPENCL && (what->rival != NULL || kernel->source == NULL);
+}
+
+static spw_status load_libraries(const dense_kernel *kernel, const bench_case *what) {
+  if (uses_clblast(kernel, what)) {
+    return dense_clblast_load();
+  }
+  const bool runs_on_cpu = what->backend != SPW_BACKEND_OPENCL && what->rival == NULL;
+  return runs_on_cpu && kernel->load != NULL ? kernel->load() : SPW_OK;
+}
+
+static spw_status allocate_arrays(dense_state *state) {
+  dense_problem *problem = &state->problem;
+  for (int i = 0; i < state->array_count; i++) {
+    if (problem->context->cl != NULL && state->kernel->arrays[i].role != DENSE_SCRATCH) {
+      SPW_TRY(spw_cl_allocate(problem->context->cl, bytes_of(state, i), 1, &problem->buffers[i]));
+    }
+    problem->arrays[i] = spw_allocate(bytes_of(state, i), 1);
+    if (problem->arrays[i] == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+  }
+  return SPW_OK;
+}
+
+/* Gives the array its contents from before the first run, where the kernel runs. */
+static spw_status reset_array(const bench_visit *visit, int index) {
+  const dense_state *state = visit->state;
+  const dense_array *array = &state->kernel->arrays[index];
+  spw_cl_buffer *buffer = state->problem.buffers[index];
+  if (buffer != NULL && !dense_is_read(array)) {
+    const uint32_t pattern = DENSE_UNWRITTEN * 0x01010101U;
+    return SPW_CL_CALL(clEnqueueFillBuffer, spw_cl_queue(buffer->cl), buffer->memory, &pattern,
+                       sizeof pattern, 0, (size_t)bytes_of(state, index), 0, NULL, NULL);
+  }
+  void *values = state->problem.arrays[index];
+  dense_fill(&state->problem, array, visit->what->seed + (uint64_t)index, values);
+  return buffer != NULL ? spw_cl_write(buffer, 0, bytes_of(state, index), values) : SPW_OK;
+}
+
+static spw_status build_program(bench_visit *visit) {
+  dense_state *state = visit->state;
+  const dense_kernel *kernel = state->kernel;
+  spw_cl *cl = visit->context->cl;
+  dense_launch launch = {.group_size =
+                             spw_min(DEFAULT_GROUP_SIZE, spw_cl_traits_of(cl)->group_size)};
+  launch.groups = spw_divide_up(state->problem.items, launch.group_size);
+  if (kernel->shape != NULL) {
+    SPW_TRY(kernel->shape(&state->problem, &launch));
+  }
+  if (launch.tuning != NULL) {
+    (void)snprintf(visit->tuning, sizeof visit->tuning, "%s", launch.tuning);
+  }
+  state->grid = (spw_cl_grid){{launch.groups, 1}, {launch.group_size, 1}};
+  const spw_cl_define group_size = {"GROUP_SIZE", launch.group_size};
+  const spw_cl_source source = {
+      .text = kernel->source, .defines = &group_size, .define_count = 1, .options = launch.options};
+  return spw_cl_kernel_get(cl, &source, kernel->name, &state->program);
+}
+
+spw_status dense_restart(bench_visit *visit) {
+  const dense_state *state = visit->state;
+  for (int i = 0; i < state->array_count; i++) {
+    if (dense_is_written(&state->kernel->arrays[i])) {
+      SPW_TRY(reset_array(visit, i));
+    }
+  }
+  if (visit->context->cl == NULL) {
+    return SPW_OK;
+  }
+  SPW_TRY(spw_cl_finish(visit->context->cl));
+  return uses_clblast(state->kernel, visit->what) ? SPW_OK : build_program(visit);
+}
+
+spw_status dense_set_up(const dense_kernel *kernel, bench_visit *visit) {
+  if (visit->what->size > LARGEST_SIZE) {
+    return bench_skip(visit, "a dense kernel's size is at most 2^28");
+  }
+  if (load_libraries(kernel, visit->what) != SPW_OK) {
+    return bench_skip(visit, spw_error_message());
+  }
+  dense_state *state = visit->state = spw_allocate_zeroed(1, sizeof *state);
+  if (state == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  state->kernel = kernel;
+  state->array_count = dense_array_count(kernel);
+  dense_problem *problem = &state->problem;
+  *problem = dense_describe(kernel, visit->what);
+  problem->context = visit->context;
+  /* Merging an entry takes about a nanosecond, and the kernels beat their plain loops severalfold.
+   */
+  const double entries = (double)problem->items * kernel->item_cost(problem->size) / 2;
+  problem->threads = spw_context_team(visit->context, (int64_t)fmin(entries, 0x1p62));
+  SPW_TRY(allocate_arrays(state));
+  visit->bytes = 0;
+  for (int i = 0; i < state->array_count; i++) {
+    const dense_array *array = &kernel->arrays[i];
+    visit->bytes += (double)bytes_of(state, i) * (dense_is_read(array) + dense_is_written(array));
+    if (array->role == DENSE_INPUT) {
+      SPW_TRY(reset_array(visit, i));
+    }
+  }
+  return dense_restart(visit);
+}
+
+void dense_tear_down(bench_visit *visit) {
+  dense_state *state = visit->state;
+  for (int i = 0; state != NULL && i < state->array_count; i++) {
+    spw_cl_release(state->problem.buffers[i]);
+    spw_release(state->problem.arrays[i]);
+    spw_release(state->originals[i]);
+  }
+  spw_release(state);
+  visit->state = NULL;
+}
+
+/* ---- Running -------------------------------------------------------------------------------- */
+
+static spw_status launch(const dense_state *state) {
+  spw_cl_argument arguments[1 + DENSE_MAX_ARRAYS] = {spw_cl_int((int32_t)state->problem.size)};
+  size_t count = 1;
+  for (int i = 0; i < state->array_count; i++) {
+    if (state->problem.buffers[i] != NULL) {
+      arguments[count++] = spw_cl_pointer(state->problem.buffers[i]);
+    }
+  }
+  return spw_cl_launch(state->program, state->grid, arguments, count);
+}
+
+spw_status dense_run(bench_visit *visit) {
+  const dense_state *state = visit->state;
+  const dense_kernel *kernel = state->kernel;
+  if (visit->context->cl == NULL) {
+    (visit->what->rival != NULL ? kernel->scalar : kernel->on_cpu)(&state->problem);
+    return SPW_OK;
+  }
+  SPW_TRY(state->program != NULL ? launch(state) : kernel->with_clblast(&state->problem));
+  return spw_cl_finish(visit->context->cl);
+}
+
+/* ---- Results -------------------------------------------------------------------------------- */
+
+/* Brings the outputs of one run into the problem's host arrays, and describes that run's inputs. A
+ * kernel that updates an array has run an unknown number of times, so it runs afresh. */
+static spw_status fetch_result(bench_visit *visit, dense_problem *before) {
+  dense_state *state = visit->state;
+  const dense_problem *problem = &state->problem;
+  *before = *problem;
+  bool updates = false;
+  for (int i = 0; i < state->array_count; i++) {
+    if (state->kernel->arrays[i].role == DENSE_UPDATED) {
+      updates = true;
+      spw_release(state->originals[i]);
+      before->arrays[i] = state->originals[i] = spw_allocate(bytes_of(state, i), 1);
+      if (before->arrays[i] == NULL) {
+        return SPW_ERROR_MEMORY;
+      }
+      SPW_TRY(reset_array(visit, i));
+      memcpy(before->arrays[i], problem->arrays[i], (size_t)bytes_of(state, i));
+    }
+  }
+  if (updates) {
+    SPW_TRY(dense_run(visit));
+  }
+  for (int i = 0; i < state->array_count; i++) {
+    if (problem->buffers[i] != NULL && dense_is_written(&state->kernel->arrays[i])) {
+      SPW_TRY(spw_cl_read(problem->buffers[i], 0, bytes_of(state, i), problem->arrays[i]));
+    }
+  }
+  return SPW_OK;
+}
+
+spw_status dense_verify(bench_visit *visit) {
+  const dense_state *state = visit->state;
+  dense_problem before;
+  SPW_TRY(fetch_result(visit, &before));
+  SPW_TRY(dense_check(state->kernel, &before, &state->problem));
+  visit->flops = state->kernel->flops != NULL ? state->kernel->flops(&state->problem) : 0;
+  return SPW_OK;
+}
+
+/* As a matrix whose rows are `size` long. */
+static spw_status save_array(const bench_visit *visit, const dense_problem *problem, int index,
+                             const char *prefix, const char *suffix) {
+  const dense_array *array = &((const dense_state *)visit->state)->kernel->arrays[index];
+  char path[PATH_MAX];
+  if (snprintf(path, sizeof path, "%s.%s%s.npy", prefix, array->name, suffix) >= PATH_MAX) {
+    return SPW_FAIL(SPW_ERROR_IO, "the path is too long: %s", prefix);
+  }
+  const spw_arrays matrix = {.format = SPW_FORMAT_DENSE,
+                             .type = problem->type,
+                             .rows = array->planes * problem->items / problem->size,
+                             .columns = problem->size,
+                             .values = problem->arrays[index]};
+  spw_tensor *tensor = NULL;
+  SPW_TRY(spw_tensor_borrow(visit->host, &matrix, &tensor));
+  const spw_status status = spw_tensor_write(visit->host, tensor, path);
+  spw_tensor_free(tensor);
+  return status;
+}
+
+spw_status dense_save(bench_visit *visit, const char *prefix) {
+  const dense_state *state = visit->state;
+  dense_problem before;
+  SPW_TRY(fetch_result(visit, &before));
+  for (int i = 0; i < state->array_count; i++) {
+    const dense_role role = state->kernel->arrays[i].role;
+    if (role != DENSE_SCRATCH) {
+      SPW_TRY(save_array(visit, &before, i, prefix, ""));
+    }
+    if (role == DENSE_UPDATED) {
+      SPW_TRY(save_array(visit, &state->problem, i, prefix, "_after"));
+    }
+  }
+  return SPW_OK;
+}
