@@ -60,7 +60,11 @@ libspwin = both_libraries(
   dependencies: library_dependencies,
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'src/install/exports.map',
+  link_depends: 'src/install/exports.map',
+  install: true,
 )
+subdir('src/install')
 
 # For the project's own programs, which also use the internal headers.
 spwin_internal_dep = declare_dependency(
@@ -68,6 +72,10 @@ spwin_internal_dep = declare_dependency(
   include_directories: includes,
   dependencies: library_dependencies,
 )
+
+if meson.is_subproject()
+  subdir_done()
+endif
 
 subdir('bench')
 subdir('tools')

@@ -8,4 +8,7 @@ spwin_command = executable(
   c_args: '-DSPW_BUILD_PYTHON="@0@"'.format(have_python ? python.full_path() : ''),
   dependencies: [spwin_internal_dep, spwin_bench_dep],
   install: true,
+  install_tag: 'bin',
 )
+
+run_target('parity', command: [spwin_command, 'parity'], depends: python_package)

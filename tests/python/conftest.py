@@ -1,8 +1,10 @@
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
+import spwin
 from spwin.command import find_command
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -33,3 +35,16 @@ def run_spwin():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def opencl():
+    if not spwin.devices():
+        assert "SPWIN_TEST_OPENCL" not in os.environ, "SPWIN_TEST_OPENCL asks for a device"
+        pytest.skip("there is no OpenCL device")
+    return "opencl"
+
+
+@pytest.fixture(params=["cpu", "opencl"])
+def device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("opencl")

@@ -7,16 +7,29 @@ if not have_pytest
   subdir_done()
 endif
 
-python_test_environment = environment({'PYTHONDONTWRITEBYTECODE': '1'})
+# The tests neither read nor change the user's own tuning and caches.
+python_test_environment = environment({
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'OMP_WAIT_POLICY': 'passive',
+  'XDG_CACHE_HOME': meson.project_build_root() / 'tests/cache',
+  'XDG_CONFIG_HOME': meson.project_build_root() / 'tests/config',
+})
 python_test_environment.prepend('PYTHONPATH', python_path)
-pytest = ['-m', 'pytest', '-q', '-p', 'no:cacheprovider', meson.current_source_dir()]
 
-test(
-  'python',
-  python,
-  args: pytest,
-  env: python_test_environment,
-  depends: python_package,
-  suite: 'python',
-  timeout: 900,
-)
+pytest = ['-m', 'pytest', '-q', '-p', 'no:cacheprovider']
+install_tests = meson.current_source_dir() / 'test_install.py'
+python_suites = {
+  'python': [meson.current_source_dir(), '--ignore', install_tests],
+  'install': [install_tests],
+}
+foreach name, selection : python_suites
+  test(
+    name,
+    python,
+    args: pytest + selection,
+    env: python_test_environment,
+    depends: [python_package, spwin_command, libspwin],
+    suite: name,
+    timeout: 900,
+  )
+endforeach

@@ -10,6 +10,16 @@ have_python = python_headers.found()
 python_path = meson.current_build_dir()
 python_package = []
 if have_python
+  native_sources = files(
+    'native/call.c',
+    'native/compute.c',
+    'native/context.c',
+    'native/index.c',
+    'native/module.c',
+    'native/node.c',
+    'native/storage.c',
+  )
+  subdir('spwin')
   python_package += custom_target(
     'python-sources',
     output: 'python-sources',

@@ -1,1 +1,32 @@
-"""Windowed element-wise operations on sparse matrices, in one pass with no slice copied."""
+"""Windowed element-wise operations on sparse matrices, in one pass with no slice copied.
+
+a, b = spwin.asarray(scipy_a), spwin.asarray(scipy_b)
+c = (a[1:-1, ::2] + b[1:-1, ::2]).compute().to_scipy()
+"""
+
+from numpy import ix_
+
+from spwin._contexts import Device, device_name, devices, get_threads, set_threads
+from spwin._creation import asarray, generate, read
+from spwin._expression import Expression, Plan, Tensor
+from spwin._native import VERSION, DataError, DeviceError, trim_memory
+
+__version__ = VERSION
+
+__all__ = [
+    "DataError",
+    "Device",
+    "DeviceError",
+    "Expression",
+    "Plan",
+    "Tensor",
+    "asarray",
+    "device_name",
+    "devices",
+    "generate",
+    "get_threads",
+    "ix_",
+    "read",
+    "set_threads",
+    "trim_memory",
+]

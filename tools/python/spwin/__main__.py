@@ -1,7 +1,4 @@
-"""`python -m spwin`, and the `spwin` script of a wheel.
-
-Four subcommands are written in Python. The C program serves the rest, and the help.
-"""
+"""`python -m spwin`: the four subcommands written in Python. The C program serves the rest."""
 
 import importlib
 import os
@@ -24,10 +21,10 @@ def _become_command(arguments: list[str]) -> int:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     try:
-        command = find_command()
+        command = str(find_command())
         os.execv(command, [command, *arguments])
     except OSError as error:
-        print(f"spwin: cannot run the command: {error}", file=sys.stderr)
+        print(f"spwin: {error}", file=sys.stderr)
         return BAD_USAGE
 
 

@@ -1,18 +1,18 @@
 """Finds the `spwin` command, which is a C program."""
 
 import os
+import shutil
+import sysconfig
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
-_INSTALLED = _PACKAGE / "bin" / "spwin"
-_IN_BUILD_FOLDER = _PACKAGE.parent.parent / "spwin"
+_IN_BUILD_FOLDER = Path(__file__).parent.parent.parent
 
 
 def find_command() -> Path:
     """The command that started this process, or else the one that came with this package."""
-    named = os.environ.get("SPWIN_COMMAND")
-    candidates = [Path(named)] if named else [_INSTALLED, _IN_BUILD_FOLDER]
-    for candidate in candidates:
-        if candidate.is_file():
-            return candidate
-    raise FileNotFoundError(f"spwin is not at {candidates[0]}; set SPWIN_COMMAND to its path")
+    name = os.environ.get("SPWIN_COMMAND") or "spwin"
+    folders = [str(_IN_BUILD_FOLDER), sysconfig.get_path("scripts"), *os.get_exec_path()]
+    found = shutil.which(name, path=os.pathsep.join(folders))
+    if found is None:
+        raise FileNotFoundError(f"cannot find the program {name}; set SPWIN_COMMAND to its path")
+    return Path(found)

@@ -1,0 +1,184 @@
+"""A tensor follows whatever SciPy does to the matrix that it shares arrays with."""
+
+import itertools
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+
+import spwin
+
+pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+
+SIDE = 6
+
+
+def remove_an_entry(matrix):
+    matrix.data[1] = 0
+    matrix.eliminate_zeros()
+
+
+def remove_one_and_add_one(matrix):
+    remove_an_entry(matrix)
+    matrix[tuple(np.argwhere(matrix.toarray() == 0)[-1])] = 8
+
+
+def shrink_and_grow(matrix):
+    matrix.resize(SIDE - 1, SIDE - 2)
+    matrix.resize(SIDE, SIDE)
+
+
+def widen_the_indices(matrix):
+    matrix.indptr = matrix.indptr.astype(np.int64)
+    matrix.indices = matrix.indices.astype(np.int64)
+
+
+CHANGES = {
+    "overwrite": lambda m: m.__setitem__((0, 0), 7),
+    "insert": lambda m: m.__setitem__((1, 5), 7),
+    "assign a block": lambda m: m.__setitem__(np.s_[2:4, 1:3], sp.eye_array(2)),
+    "scale": lambda m: m.__imul__(3),
+    "setdiag": lambda m: m.setdiag(4, 1),
+    "sort_indices": lambda m: m.sort_indices(),
+    "sum_duplicates": lambda m: m.sum_duplicates(),
+    "prune": lambda m: m.prune(),
+    "eliminate_zeros": remove_an_entry,
+    "the same count again": remove_one_and_add_one,
+    "resize and back": shrink_and_grow,
+    "new values": lambda m: setattr(m, "data", m.data + 1),
+    "strided values": lambda m: setattr(m, "data", np.repeat(m.data, 2)[::2]),
+    "wider indices": widen_the_indices,
+    "sort through the transpose": lambda m: m.T.sort_indices(),
+    "eliminate through the transpose": lambda m: remove_an_entry(m.T),
+}
+
+
+def make(container, indices):
+    offsets = np.array([0, 3, 3, 6, 8, 9, 12], np.int32)
+    return container((np.arange(1.0, 13), np.array(indices, np.int32), offsets), (SIDE, SIDE))
+
+
+def canonical(container):
+    matrix = make(container, [0, 2, 5, 0, 1, 4, 2, 3, 5, 1, 3, 4])
+    return matrix, spwin.asarray(matrix)
+
+
+def unsorted(container):
+    matrix = make(container, [5, 0, 2, 4, 1, 0, 2, 3, 5, 4, 3, 1])
+    return matrix, spwin.asarray(matrix)
+
+
+def repeated(container):
+    matrix = make(container, [5, 0, 5, 1, 1, 1, 3, 2, 5, 4, 3, 4])
+    return matrix, spwin.asarray(matrix)
+
+
+def handed_over(container):
+    result = (canonical(container)[1] * 2).compute()
+    return result.to_scipy(), result
+
+
+def formula(x):
+    return x[1:, ::-1] + x[:-1] * x.T[1:]
+
+
+@pytest.mark.parametrize("container", [sp.csr_array, sp.csc_matrix])
+@pytest.mark.parametrize("start", [canonical, unsorted, repeated, handed_over])
+@pytest.mark.parametrize("computes_between", [False, True])
+def test_every_pair_of_changes_is_followed(start, container, computes_between):
+    for names in itertools.product(CHANGES, repeat=2):
+        matrix, tensor = start(container)
+        expression = formula(tensor)
+        plan = expression.plan()
+        CHANGES[names[0]](matrix)
+        if computes_between:
+            plan.compute()
+        CHANGES[names[1]](matrix)
+        expected = formula(matrix.toarray())
+        assert np.array_equal(plan.compute().to_numpy(), expected), names
+        assert np.array_equal(expression.to_numpy(), expected), names
+
+
+def written(tensor, folder):
+    tensor.write(folder / "a.npz")
+    return sp.load_npz(folder / "a.npz").toarray()
+
+
+def updated(tensor, _):
+    tensor[:1, :1] += 0
+    return tensor.to_numpy()
+
+
+USES = {
+    "to_numpy": lambda t, _: t.to_numpy(),
+    "to_scipy": lambda t, _: t.to_scipy().toarray(),
+    "copy": lambda t, _: t.copy().to_numpy(),
+    "asformat": lambda t, _: t.asformat("csc").to_numpy(),
+    "drop_zeros": lambda t, _: t.drop_zeros().to_numpy(),
+    "stored_entries": lambda t, _: t.stored_entries().toarray(),
+    "write": written,
+    "update": updated,
+}
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("change", ["sort_indices", "eliminate_zeros", "insert"])
+def test_every_use_sees_a_change(use, change, tmp_path):
+    matrix, tensor = unsorted(sp.csr_array)
+    CHANGES[change](matrix)
+    assert_array_equal(USES[use](tensor, tmp_path), matrix.toarray())
+    assert tensor.nnz == matrix.nnz
+
+
+@pytest.mark.parametrize("change", ["sort_indices", "eliminate_zeros"])
+def test_an_upload_sees_a_change(change, opencl):
+    matrix, tensor = unsorted(sp.csr_array)
+    CHANGES[change](matrix)
+    assert_array_equal(tensor.to_device(opencl).to_numpy(), matrix.toarray())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda m: m.resize(SIDE, SIDE + 1),
+        lambda m: m.resize(2, 2),
+        lambda m: setattr(m, "data", m.data.astype(np.float32)),
+        lambda m: setattr(m, "indptr", m.indptr[:-1]),
+        lambda m: setattr(m, "data", m.data[:3]),
+        lambda m: setattr(m, "indices", m.indices + SIDE),
+    ],
+)
+def test_another_shape_or_type_or_broken_arrays_are_errors(change):
+    matrix, tensor = canonical(sp.csr_array)
+    plan = (tensor + tensor).plan()
+    change(matrix)
+    for use in (plan.compute, tensor.to_numpy):
+        with pytest.raises(ValueError):
+            use()
+
+
+def test_the_borrowed_arrays_are_never_written():
+    matrix, tensor = repeated(sp.csr_array)
+    before = [array.copy() for array in (matrix.data, matrix.indices, matrix.indptr)]
+    tensor[1:] += formula(tensor)
+    for array, original in zip((matrix.data, matrix.indices, matrix.indptr), before, strict=True):
+        assert_array_equal(array, original)
+
+
+@pytest.mark.parametrize("key", [np.s_[:0], np.s_[:1]])
+def test_an_update_ends_the_loan(key):
+    matrix, tensor = canonical(sp.csr_array)
+    expected = matrix.toarray()
+    tensor[key] = expected[key] = 0
+    remove_an_entry(matrix)
+    matrix.data[:] = -1
+    assert_array_equal(tensor.to_numpy(), expected)
+
+
+@pytest.mark.parametrize("derive", [lambda t: t, lambda t: t.T, lambda t: t[:, :] + 0])
+def test_a_result_shares_nothing_with_its_operand(derive):
+    matrix, tensor = canonical(sp.csr_array)
+    expected = matrix.toarray()
+    remove_an_entry(derive(tensor).compute().to_scipy())
+    assert_array_equal(matrix.toarray(), expected)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import spwin
+from spwin import parity
+from spwin.parity import features, sweep
+
+SMALL_SWEEP = ["--only", "sweep", "--sizes", "300"]
+
+
+def test_the_sweep_passes_and_names_its_device(device, capsys):
+    assert parity.main([*SMALL_SWEEP, "--backend", device]) == 0
+    output = capsys.readouterr().out
+    assert spwin.device_name(device) in output
+    assert "sweep: 40 agree, 0 differ" in output
+
+
+def test_the_features_pass(run_spwin):
+    assert ", 0 differ" in run_spwin("parity", "--only", "features", "--backend", "cpu").stdout
+
+
+def one_wrong_value(matrix):
+    matrix.data[-1] = np.nextafter(matrix.data[-1], np.inf)
+
+
+def one_wrong_index(matrix):
+    """Moves a line's first entry one place down, which leaves a valid matrix."""
+    firsts = matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
+    matrix.indices[firsts[matrix.indices[firsts] > 0][0]] -= 1
+
+
+@pytest.fixture(params=[(one_wrong_value, "values"), (one_wrong_index, "indices")])
+def planted_fault(request, monkeypatch):
+    spoil, what = request.param
+    compute = spwin.Expression.compute
+
+    def faulty(self, *arguments):
+        if isinstance(self, spwin.Tensor):
+            return compute(self, *arguments)
+        matrix = compute(self, *arguments).stored_entries()
+        spoil(matrix)
+        return spwin.asarray(matrix)
+
+    monkeypatch.setattr(spwin.Expression, "compute", faulty)
+    return what
+
+
+def test_the_sweep_fails_on_one_wrong_entry(planted_fault, capsys):
+    assert parity.main([*SMALL_SWEEP, "--backend", "cpu"]) == 1
+    output = capsys.readouterr().out
+    assert output.count(f": 1 of the {planted_fault} differ") == 20
+    assert "FAILED window/add/csc/AlmostWhole/300/cpu/total:" in output
+
+
+def test_a_feature_fails_on_one_wrong_entry(planted_fault):
+    assert "of the entries differ" in next(features.checks("cpu")).difference
+
+
+def test_every_config_of_the_harness_is_covered(run_spwin):
+    listed = run_spwin("bench", "--list", "--filter", "^window/add/csr/").stdout.split()
+    configs = {name.split("/")[3] for name in listed if name.startswith("window/")}
+    covered = {case.name.split("/")[2] for case in features.cases() if case.name.count("/") > 1}
+    assert set(sweep.WINDOWS) <= configs <= covered
+
+
+def test_a_device_that_was_asked_for_must_exist(capsys):
+    assert parity.main([*SMALL_SWEEP, "--device", "no such name"]) == 1
+    assert "spwin: " in capsys.readouterr().err

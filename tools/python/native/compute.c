@@ -1,0 +1,217 @@
+/* The calls that take time. Each has a context as its first argument, and releases the GIL. */
+#include "native.h"
+
+static const char plan_name[] = "spwin.plan";
+
+static PyObject *end_with_tensor(call *work, spw_status status, spw_tensor *tensor) {
+  call_end(work);
+  return storage_from(status, tensor, work->context);
+}
+
+/* Parses (context, node[, format]), and begins a call that reads the node's sources. */
+static bool begin_on_node(PyObject *arguments, call *work, node_object **node, spw_format *format) {
+  if (!PyArg_ParseTuple(arguments, "O!O!|i", context_type, &work->context, node_type, node,
+                        format)) {
+    return false;
+  }
+  work->reads = (*node)->sources;
+  return call_begin(work);
+}
+
+static PyObject *compute(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  node_object *node = NULL;
+  spw_format format = SPW_FORMAT_AUTO;
+  if (!begin_on_node(arguments, &work, &node, &format)) {
+    return NULL;
+  }
+  spw_tensor *result = NULL;
+  const spw_status status = spw_compute(work.context->context, node->expr, format, &result);
+  return end_with_tensor(&work, status, result);
+}
+
+/* ---- Whole tensors -------------------------------------------------------------------------- */
+
+typedef spw_status (*transformation)(spw_context *context, spw_tensor *tensor, spw_format format,
+                                     spw_tensor **result);
+
+/* Begins a call that reads one storage: the second of `arguments`. */
+static bool begin_on_storage(PyObject *arguments, call *work) {
+  work->reads = PyTuple_GetSlice(arguments, 1, 2);
+  if (work->reads != NULL && !call_begin(work)) {
+    Py_CLEAR(work->reads);
+  }
+  return work->reads != NULL;
+}
+
+/* (context, storage[, format]) */
+static PyObject *transform(PyObject *arguments, transformation run) {
+  call work = {0};
+  storage_object *source = NULL;
+  spw_format format = SPW_FORMAT_AUTO;
+  if (!PyArg_ParseTuple(arguments, "O!O!|i", context_type, &work.context, storage_type, &source,
+                        &format) ||
+      !begin_on_storage(arguments, &work)) {
+    return NULL;
+  }
+  spw_tensor *result = NULL;
+  const spw_status status = run(work.context->context, source->tensor, format, &result);
+  PyObject *storage = end_with_tensor(&work, status, result);
+  Py_DECREF(work.reads);
+  return storage;
+}
+
+static spw_status run_drop_zeros(spw_context *context, spw_tensor *tensor,
+                                 spw_format Py_UNUSED(format), spw_tensor **result) {
+  return spw_drop_zeros(context, tensor, result);
+}
+
+static spw_status run_transfer(spw_context *context, spw_tensor *tensor,
+                               spw_format Py_UNUSED(format), spw_tensor **result) {
+  return spw_tensor_is_on_device(tensor) ? spw_tensor_download(tensor, result)
+                                         : spw_tensor_upload(context, tensor, result);
+}
+
+static PyObject *convert(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return transform(arguments, spw_convert);
+}
+
+static PyObject *drop_zeros(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return transform(arguments, run_drop_zeros);
+}
+
+static PyObject *transfer(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return transform(arguments, run_transfer);
+}
+
+/* update(context, target, rows, columns, node) */
+static PyObject *update(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  spw_view target = {0};
+  node_object *source = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O!O&O&O!", context_type, &work.context, storage_type,
+                        &work.writes, to_index, &target.rows, to_index, &target.columns, node_type,
+                        &source)) {
+    return NULL;
+  }
+  target.tensor = work.writes->tensor;
+  work.reads = source->sources;
+  if (!call_begin(&work)) {
+    return NULL;
+  }
+  const spw_status status = spw_update(work.context->context, target, NULL, source->expr);
+  call_end(&work);
+  if (status == SPW_OK) {
+    storage_set_lender(work.writes, Py_None);
+  }
+  return none_or_raise(status);
+}
+
+/* ---- Plans ---------------------------------------------------------------------------------- */
+
+static void free_plan(PyObject *capsule) {
+  spw_plan_free(PyCapsule_GetPointer(capsule, plan_name));
+}
+
+/* (context, node, format): the result's storage, which owns the plan. */
+static PyObject *plan(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  node_object *node = NULL;
+  spw_format format = SPW_FORMAT_AUTO;
+  if (!begin_on_node(arguments, &work, &node, &format)) {
+    return NULL;
+  }
+  spw_plan *created = NULL;
+  const spw_status status = spw_plan_create(work.context->context, node->expr, format, &created);
+  call_end(&work);
+  if (status != SPW_OK) {
+    return raise_status(status);
+  }
+  PyObject *capsule = PyCapsule_New(created, plan_name, free_plan);
+  if (capsule == NULL) {
+    spw_plan_free(created);
+    return NULL;
+  }
+  PyObject *result = storage_of_plan(capsule, spw_plan_result(created), work.context);
+  Py_DECREF(capsule);
+  return result;
+}
+
+/* (context, node, result), as they went into and came out of plan(). */
+static PyObject *refill(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  node_object *node = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O!O!", context_type, &work.context, node_type, &node,
+                        storage_type, &work.writes)) {
+    return NULL;
+  }
+  work.reads = node->sources;
+  spw_plan *kept = PyCapsule_GetPointer(work.writes->plan, plan_name);
+  if (kept == NULL || !call_begin(&work)) {
+    return NULL;
+  }
+  const spw_status status = spw_plan_compute(kept);
+  call_end(&work);
+  return none_or_raise(status);
+}
+
+/* ---- Files and random matrices -------------------------------------------------------------- */
+
+/* (context, path, format) */
+static PyObject *read_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  const char *path = NULL;
+  spw_format format = SPW_FORMAT_AUTO;
+  if (!PyArg_ParseTuple(arguments, "O!yi", context_type, &work.context, &path, &format) ||
+      !call_begin(&work)) {
+    return NULL;
+  }
+  spw_tensor *tensor = NULL;
+  const spw_status status = spw_tensor_read(work.context->context, path, format, &tensor);
+  return end_with_tensor(&work, status, tensor);
+}
+
+/* (context, storage, path) */
+static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  storage_object *source = NULL;
+  const char *path = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O!y", context_type, &work.context, storage_type, &source,
+                        &path) ||
+      !begin_on_storage(arguments, &work)) {
+    return NULL;
+  }
+  const spw_status status = spw_tensor_write(work.context->context, source->tensor, path);
+  call_end(&work);
+  Py_DECREF(work.reads);
+  return none_or_raise(status);
+}
+
+/* (context, shape, density, seed, structure, type, format) */
+static PyObject *generate(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  spw_generator wanted = {0};
+  if (!PyArg_ParseTuple(arguments, "O!(LL)dKiii", context_type, &work.context, &wanted.rows,
+                        &wanted.columns, &wanted.density, &wanted.seed, &wanted.structure,
+                        &wanted.type, &wanted.format) ||
+      !call_begin(&work)) {
+    return NULL;
+  }
+  spw_tensor *tensor = NULL;
+  const spw_status status = spw_generate(work.context->context, &wanted, &tensor);
+  return end_with_tensor(&work, status, tensor);
+}
+
+PyMethodDef compute_functions[] = {
+    {"compute", compute, METH_VARARGS, NULL},
+    {"convert", convert, METH_VARARGS, NULL},
+    {"drop_zeros", drop_zeros, METH_VARARGS, NULL},
+    {"transfer", transfer, METH_VARARGS, NULL},
+    {"update", update, METH_VARARGS, NULL},
+    {"plan", plan, METH_VARARGS, NULL},
+    {"refill", refill, METH_VARARGS, NULL},
+    {"read", read_file, METH_VARARGS, NULL},
+    {"write", write_file, METH_VARARGS, NULL},
+    {"generate", generate, METH_VARARGS, NULL},
+    {0},
+};

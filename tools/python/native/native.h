@@ -1,0 +1,96 @@
+/* spwin._native: the public header as Python objects. The package around it is the interface. */
+#ifndef SPW_PYTHON_NATIVE_H
+#define SPW_PYTHON_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <spwin.h>
+
+/* Who is using a context or a tensor while the GIL is released. The GIL guards the counts. */
+typedef struct gate {
+  int readers, writers, waiting_writers;
+  unsigned generation; /* the process's, when the counts were last true */
+} gate;
+
+typedef struct context_object {
+  PyObject_HEAD spw_context *context;
+  gate gate;
+  bool is_opencl;
+} context_object;
+
+typedef struct storage_object {
+  PyObject_HEAD spw_tensor *tensor;
+  gate gate;
+  int format;
+  PyObject *lender; /* keeps borrowed arrays alive, or None */
+  PyObject *device; /* the OpenCL context that holds the tensor, or None */
+  PyObject *plan;   /* a capsule, if `tensor` is a plan's result and not ours to free */
+} storage_object;
+
+typedef struct node_object {
+  PyObject_HEAD spw_expr *expr;
+  PyObject *sources; /* a tuple of the storages that it reads */
+} node_object;
+
+extern PyTypeObject *context_type, *storage_type, *memory_type, *node_type;
+extern PyType_Spec context_spec, storage_spec, memory_spec, node_spec;
+extern PyMethodDef context_functions[], storage_functions[], node_functions[], compute_functions[];
+extern PyObject *data_error, *device_error;
+
+#define INTERNAL_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION)
+
+/* ---- module.c ------------------------------------------------------------------------------- */
+
+/* Raises what NumPy would, with the library's message, and returns NULL. */
+PyObject *raise_status(spw_status status);
+
+PyObject *none_or_raise(spw_status status);
+
+/* The last step of every tp_dealloc. */
+void free_instance(PyObject *self);
+
+/* An "O&" converter from the bytes of one value. */
+int to_value(PyObject *bytes, void *value);
+
+/* ---- call.c --------------------------------------------------------------------------------- */
+
+/* One call into the library with the GIL released. `reads` and `writes` may be NULL. */
+typedef struct call {
+  context_object *context;
+  PyObject *reads; /* a tuple of storages */
+  storage_object *writes;
+  PyThreadState *thread;
+} call;
+
+/* Waits until no other thread is in the way, and releases the GIL. False with an exception set. */
+bool call_begin(call *self);
+void call_end(call *self);
+
+/* Returns once no thread is replacing the tensor's arrays. That holds until the GIL is let go. */
+void wait_for_writer(storage_object *storage);
+
+/* An OpenCL driver's threads do not survive a fork, and a child that called it would hang. */
+bool opencl_is_inherited(void);
+
+/* Notes that this process uses OpenCL. False, with an exception set, where it cannot. */
+bool claim_opencl(void);
+
+void count_forks(void);
+
+/* ---- storage.c ------------------------------------------------------------------------------ */
+
+/* Takes `tensor` over if the call that made it, in `context`, succeeded. Else it raises. */
+PyObject *storage_from(spw_status status, spw_tensor *tensor, context_object *context);
+
+/* The result of the plan in the capsule. */
+PyObject *storage_of_plan(PyObject *capsule, spw_tensor *result, context_object *context);
+
+void storage_set_lender(storage_object *self, PyObject *lender);
+
+/* ---- index.c -------------------------------------------------------------------------------- */
+
+/* An "O&" converter from a slice, an integer, or a buffer of int64 or bool that outlives it. */
+int to_index(PyObject *object, void *index);
+
+#endif

@@ -1,0 +1,225 @@
+/* Storage: a tensor, and how arrays go into and out of it. */
+#include "native.h"
+
+#include <structmember.h>
+
+static storage_object *new_storage(spw_tensor *tensor, context_object *context) {
+  storage_object *self = (storage_object *)PyType_GenericAlloc(storage_type, 0);
+  if (self != NULL) {
+    self->tensor = tensor;
+    self->format = spw_tensor_arrays(tensor).format;
+    self->lender = Py_NewRef(Py_None);
+    self->device = Py_NewRef(spw_tensor_is_on_device(tensor) ? (PyObject *)context : Py_None);
+  }
+  return self;
+}
+
+PyObject *storage_from(spw_status status, spw_tensor *tensor, context_object *context) {
+  if (status != SPW_OK) {
+    return raise_status(status);
+  }
+  storage_object *self = new_storage(tensor, context);
+  if (self == NULL) {
+    spw_tensor_free(tensor);
+  }
+  return (PyObject *)self;
+}
+
+PyObject *storage_of_plan(PyObject *capsule, spw_tensor *result, context_object *context) {
+  storage_object *self = new_storage(result, context);
+  if (self != NULL) {
+    self->plan = Py_NewRef(capsule);
+  }
+  return (PyObject *)self;
+}
+
+void storage_set_lender(storage_object *self, PyObject *lender) {
+  PyObject *before = self->lender;
+  self->lender = Py_NewRef(lender);
+  Py_DECREF(before);
+}
+
+static void storage_dealloc(storage_object *self) {
+  if (self->plan == NULL) {
+    spw_tensor_free(self->tensor);
+  }
+  Py_XDECREF(self->plan);
+  Py_DECREF(self->lender);
+  Py_DECREF(self->device);
+  free_instance((PyObject *)self);
+}
+
+/* ---- In ------------------------------------------------------------------------------------- */
+
+/* The address of an array's first element, valid while the array lives. NULL for None. */
+static int to_address(PyObject *array, void *address) {
+  Py_buffer view = {0};
+  if (array != Py_None && PyObject_GetBuffer(array, &view, PyBUF_STRIDES) < 0) {
+    return 0;
+  }
+  *(void **)address = view.buf;
+  PyBuffer_Release(&view);
+  return 1;
+}
+
+/* From a Layout of _layout.py, which has made sure that the arrays are as long as it says. */
+static int to_arrays(PyObject *layout, void *destination) {
+  spw_arrays *arrays = destination;
+  return PyArg_ParseTuple(layout, "ii(LL)O&O&O&iLO&(LL)", &arrays->format, &arrays->type,
+                          &arrays->rows, &arrays->columns, to_address, &arrays->values, to_address,
+                          &arrays->indices, to_address, &arrays->offsets, &arrays->index_bits,
+                          &arrays->entries, to_value, &arrays->fill, &arrays->row_stride,
+                          &arrays->column_stride);
+}
+
+/* load(context, layout, lender): it borrows from a lender, and copies where that is None. */
+static PyObject *load(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  call work = {0};
+  spw_arrays arrays;
+  PyObject *lender = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O&O", context_type, &work.context, to_arrays, &arrays,
+                        &lender) ||
+      !call_begin(&work)) {
+    return NULL;
+  }
+  spw_tensor *tensor = NULL;
+  const spw_status status = lender != Py_None
+                                ? spw_tensor_borrow(work.context->context, &arrays, &tensor)
+                                : spw_tensor_copy(work.context->context, &arrays, &tensor);
+  call_end(&work);
+  PyObject *storage = storage_from(status, tensor, work.context);
+  if (storage != NULL) {
+    storage_set_lender((storage_object *)storage, lender);
+  }
+  return storage;
+}
+
+/* rebind(context, layout, lender) */
+static PyObject *storage_rebind(storage_object *self, PyObject *arguments) {
+  call work = {.writes = self};
+  spw_arrays arrays;
+  PyObject *lender = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O&O", context_type, &work.context, to_arrays, &arrays,
+                        &lender) ||
+      !call_begin(&work)) {
+    return NULL;
+  }
+  const spw_status status = spw_tensor_rebind(work.context->context, self->tensor, &arrays);
+  call_end(&work);
+  if (status != SPW_OK) {
+    return raise_status(status);
+  }
+  storage_set_lender(self, lender);
+  Py_RETURN_NONE;
+}
+
+/* Notes that the tensor's own arrays went to someone who may edit them. */
+static PyObject *storage_lend(storage_object *self, PyObject *lender) {
+  if (self->lender == Py_None) {
+    storage_set_lender(self, lender);
+  }
+  Py_RETURN_NONE;
+}
+
+/* ---- Out ------------------------------------------------------------------------------------ */
+
+/* One array of a host tensor, as a buffer. It outlives any update of that tensor. */
+typedef struct memory_object {
+  PyObject_HEAD spw_tensor *alias;
+  void *start;
+  Py_ssize_t size;
+  bool is_read_only;
+} memory_object;
+
+static int memory_get_buffer(memory_object *self, Py_buffer *view, int flags) {
+  return PyBuffer_FillInfo(view, (PyObject *)self, self->start, self->size, self->is_read_only,
+                           flags);
+}
+
+static void memory_dealloc(memory_object *self) {
+  spw_tensor_free(self->alias);
+  free_instance((PyObject *)self);
+}
+
+static PyObject *new_memory(const storage_object *storage, void *start, int64_t size) {
+  memory_object *self = (memory_object *)PyType_GenericAlloc(memory_type, 0);
+  if (self == NULL) {
+    return NULL;
+  }
+  self->start = start;
+  self->size = size;
+  self->is_read_only = storage->plan != NULL;
+  const spw_status status = spw_tensor_share(storage->tensor, &self->alias);
+  if (status != SPW_OK) {
+    raise_status(status);
+    Py_CLEAR(self);
+  }
+  return (PyObject *)self;
+}
+
+/* (values, indices, offsets, index bits) of a compressed host tensor. */
+static PyObject *storage_compressed(storage_object *self, PyObject *Py_UNUSED(nothing)) {
+  wait_for_writer(self);
+  const spw_arrays arrays = spw_tensor_arrays(self->tensor);
+  const int64_t lines = arrays.format == SPW_FORMAT_CSC ? arrays.columns : arrays.rows;
+  const int64_t index_size = arrays.index_bits / CHAR_BIT;
+  const int64_t value_size = (int64_t)spw_type_size(arrays.type);
+  return Py_BuildValue("NNNi", new_memory(self, arrays.values, arrays.entries * value_size),
+                       new_memory(self, arrays.indices, arrays.entries * index_size),
+                       new_memory(self, arrays.offsets, (lines + 1) * index_size),
+                       arrays.index_bits);
+}
+
+/* (values, strides in bytes) of a dense host tensor that owns its values. */
+static PyObject *storage_dense(storage_object *self, PyObject *Py_UNUSED(nothing)) {
+  wait_for_writer(self);
+  const spw_arrays arrays = spw_tensor_arrays(self->tensor);
+  const long long size = (long long)spw_type_size(arrays.type);
+  return Py_BuildValue("N(LL)", new_memory(self, arrays.values, arrays.entries * size),
+                       arrays.row_stride * size, arrays.column_stride * size);
+}
+
+/* (entry count, the fill value's bytes) */
+static PyObject *storage_describe(storage_object *self, PyObject *Py_UNUSED(nothing)) {
+  wait_for_writer(self);
+  const spw_arrays arrays = spw_tensor_arrays(self->tensor);
+  return Py_BuildValue("Ly#", (long long)arrays.entries, (char *)&arrays.fill,
+                       (Py_ssize_t)spw_type_size(arrays.type));
+}
+
+PyMethodDef storage_functions[] = {{"load", load, METH_VARARGS, NULL}, {0}};
+
+static PyMethodDef methods[] = {
+    {"rebind", (PyCFunction)storage_rebind, METH_VARARGS, NULL},
+    {"lend", (PyCFunction)storage_lend, METH_O, NULL},
+    {"compressed", (PyCFunction)storage_compressed, METH_NOARGS, NULL},
+    {"dense", (PyCFunction)storage_dense, METH_NOARGS, NULL},
+    {"describe", (PyCFunction)storage_describe, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"format", T_INT, offsetof(storage_object, format), READONLY, NULL},
+    {"lender", T_OBJECT, offsetof(storage_object, lender), READONLY, NULL},
+    {"device", T_OBJECT, offsetof(storage_object, device), READONLY, NULL},
+    {"plan", T_OBJECT, offsetof(storage_object, plan), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot storage_slots[] = {
+    {Py_tp_dealloc, storage_dealloc},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {0},
+};
+
+static PyType_Slot memory_slots[] = {
+    {Py_tp_dealloc, memory_dealloc},
+    {Py_bf_getbuffer, memory_get_buffer},
+    {0},
+};
+
+PyType_Spec storage_spec = {"spwin._native.Storage", sizeof(storage_object), 0, INTERNAL_TYPE_FLAGS,
+                            storage_slots};
+PyType_Spec memory_spec = {"spwin._native.Memory", sizeof(memory_object), 0, INTERNAL_TYPE_FLAGS,
+                           memory_slots};

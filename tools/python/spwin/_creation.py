@@ -1,0 +1,78 @@
+"""Where tensors come from."""
+
+import operator
+import os
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import DTypeLike
+
+from spwin import _native
+from spwin._contexts import cpu_context
+from spwin._expression import Expression, Tensor
+from spwin._storage import load_dense, load_sparse
+from spwin._tables import Format, format_code, type_code
+
+# In the order of spw_structure.
+Structure: TypeAlias = Literal["uniform", "banded", "powerlaw"]
+
+
+def asarray(
+    source: Any,
+    *,
+    format: Format | None = None,
+    device: str | None = None,
+    fill_value: complex = 0,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor for a SciPy sparse matrix, or for anything that NumPy makes a 2-D array of.
+
+    CSR, CSC and NumPy arrays are borrowed: the tensor keeps them alive, never writes them, and
+    follows changes to them. Another format, a type that must be widened or another device takes a
+    copy. As in NumPy, `copy=True` always copies, and `copy=False` raises rather than copy.
+    `fill_value` is the value of the entries that a SciPy matrix does not store.
+    """
+    if scipy.sparse.issparse(source):
+        loaded = Tensor(load_sparse(source, fill_value, copy))
+    elif fill_value != 0:
+        raise ValueError("only a SciPy sparse matrix takes a fill value")
+    elif isinstance(source, Expression):
+        loaded = source if isinstance(source, Tensor) and not copy else source.compute(format)
+    else:
+        loaded = Tensor(load_dense(source, copy))
+    tensor = loaded.asformat(format or loaded.format).to_device(device or loaded.device)
+    if copy is False and tensor is not (source if isinstance(source, Expression) else loaded):
+        raise ValueError("another format or device takes a copy; leave copy=False out")
+    return tensor
+
+
+def read(path: str | os.PathLike[str], *, format: Format | None = None) -> Tensor:
+    """Reads Matrix Market, .npz, .npy or .tns, plain, compressed or in an archive."""
+    try:
+        return Tensor(_native.read(cpu_context(), os.fsencode(path), format_code(format)))
+    except OSError:
+        os.stat(path)  # raises the specific error, if that is the cause
+        raise
+
+
+def generate(
+    shape: int | tuple[int, int],
+    density: float,
+    *,
+    seed: int = 1,
+    structure: Structure = "uniform",
+    dtype: DTypeLike = np.float64,
+    format: Format = "csr",
+) -> Tensor:
+    """A random matrix that depends on the parameters alone. The sweep uses seeds 1 and 2."""
+    structures = get_args(Structure)
+    if structure not in structures:
+        raise ValueError(f"there is no structure {structure!r}; use one of {', '.join(structures)}")
+    if not 0 <= seed < 2**64:
+        raise ValueError(f"the seed is {seed}; use 0 to 2**64 - 1")
+    rows, columns = (shape, shape) if isinstance(shape, int | np.integer) else shape
+    codes = structures.index(structure), type_code(dtype), format_code(format)
+    return Tensor(
+        _native.generate(cpu_context(), (rows, columns), density, operator.index(seed), *codes)
+    )

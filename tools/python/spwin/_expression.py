@@ -1,0 +1,344 @@
+"""Expressions, the tensors that they read and give, and plans."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from spwin import _native
+from spwin._contexts import cpu_context, device_context, device_id, private_cpu_context
+from spwin._keys import split_key
+from spwin._layout import Array, SparseArray
+from spwin._loans import Loan
+from spwin._native import Context, Node, Storage
+from spwin._operands import is_operand, library_op, operand_node
+from spwin._storage import (
+    as_numpy,
+    as_scipy,
+    as_sparse_array,
+    follow_lender,
+    load_dense,
+    load_sparse,
+    move,
+    run,
+)
+from spwin._tables import DENSE, DTYPES, Format, format_code, type_code
+
+_Result = TypeVar("_Result")
+
+
+def _node_of(value: Any, peer: Node) -> Node:
+    return value._node if isinstance(value, Expression) else operand_node(value, peer)
+
+
+def _apply(ufunc: str, *operands: Any) -> Any:
+    """The expression for a ufunc's name, or NotImplemented for an operand of an unknown class."""
+    if not all(isinstance(value, Expression) or is_operand(value) for value in operands):
+        return NotImplemented
+    peer = next(value._node for value in operands if isinstance(value, Expression))
+    nodes = [_node_of(value, peer) for value in operands]
+    return Expression(_native.apply(library_op(ufunc, nodes), *nodes))
+
+
+def _operator(ufunc: str) -> Callable[[Expression, Any], Expression]:
+    is_bitwise = ufunc.startswith("bitwise")
+
+    def method(self: Expression, other: Any) -> Any:
+        if isinstance(other, Expression) and not is_bitwise:
+            return Expression(_native.apply(ufunc, self._node, other._node))
+        return _apply(ufunc, self, other)
+
+    return method
+
+
+def _operators(ufunc: str) -> tuple[Callable[[Expression, Any], Expression], ...]:
+    """The methods for `a + b`, `b + a` and `a += b`."""
+    forward = _operator(ufunc)
+
+    def reflected(self: Expression, other: Any) -> Any:
+        return _apply(ufunc, other, self)
+
+    def augmented(self: Expression, other: Any) -> Any:
+        outcome = forward(self, other)
+        return outcome if outcome is NotImplemented else self._augment(outcome)
+
+    return forward, reflected, augmented
+
+
+def _unary(ufunc: str) -> Callable[[Expression], Expression]:
+    return lambda self: cast(Expression, _apply(ufunc, self))
+
+
+class Expression:
+    """A recipe for a matrix, built with slices, operators and NumPy's ufuncs.
+
+    Building one checks shapes and types and reads no entry. `compute` runs all of it as one pass,
+    on the values that its tensors hold at that time.
+    """
+
+    __slots__ = ("_node",)
+
+    ndim = 2
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._node.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return DTYPES[self._node.type]
+
+    @property
+    def T(self) -> Expression:
+        return Expression(self._node.transpose())
+
+    def astype(self, dtype: DTypeLike) -> Expression:
+        return Expression(self._node.cast(type_code(dtype)))
+
+    def __getitem__(self, key: Any) -> Expression:
+        return Expression(self._node.window(*split_key(key)))
+
+    def compute(self, format: Format | None = None, *, threads: int | None = None) -> Tensor:
+        """A new tensor, where the operands are. By default it is dense if any operand is, and
+        else has the first operand's format."""
+        node = self._node
+        code = format_code(format)
+        return Tensor(run(_native.compute, node.sources, cpu_context(threads), node, code))
+
+    def plan(self, format: Format | None = None, *, threads: int | None = None) -> Plan:
+        """Computes the expression, and keeps its pattern so as to refill the values quickly."""
+        node = self._node
+        context = node.sources[0].device or private_cpu_context(threads)
+        return Plan(context, node, format_code(format))
+
+    def to_scipy(self) -> SparseArray:
+        return self.compute().to_scipy()
+
+    def to_numpy(self) -> Array:
+        return self.compute("dense").to_numpy()
+
+    def _augment(self, outcome: Expression) -> Expression:
+        """Python runs `x[w] += y` as `x[w] = x[w].__iadd__(y)`, so this must not write."""
+        if not np.can_cast(outcome.dtype, self.dtype, "same_kind"):
+            raise TypeError(
+                f"cannot store {outcome.dtype} values in a matrix of {self.dtype}; cast one of them"
+            )
+        return outcome.astype(self.dtype)
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __pow__, __rpow__, __ipow__ = _operators("power")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+    __neg__ = _unary("negative")
+    __abs__ = _unary("absolute")
+    __invert__ = _unary("invert")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options:
+            return NotImplemented
+        return _apply(ufunc.__name__, *inputs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.where and len(args) == 3:
+            return _apply("where", *args)
+        if function in _PROPERTY_FUNCTIONS and len(args) == 1 and not kwargs:
+            return getattr(self, _PROPERTY_FUNCTIONS[function])
+        return NotImplemented
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        raise TypeError("spwin does not densify a matrix unasked; call .to_numpy()")
+
+    def __bool__(self) -> bool:
+        if self.shape != (1, 1):
+            raise ValueError(f"the truth value of a matrix of shape {self.shape} is ambiguous")
+        return bool(self.item())
+
+    def item(self) -> Any:
+        """The value of a 1 x 1 matrix, such as `a[i, j]`, as a Python number."""
+        if self.shape != (1, 1):
+            raise ValueError(f"only a 1 x 1 matrix is one number, and this one is {self.shape}")
+        return self.to_numpy().item()
+
+    def __repr__(self) -> str:
+        return f"<spwin.Expression {self.shape} {self.dtype}>"
+
+
+_PROPERTY_FUNCTIONS: dict[Any, str] = {np.transpose: "T", np.shape: "shape", np.ndim: "ndim"}
+
+
+class Tensor(Expression):
+    """A matrix in memory: CSR, CSC or dense, on the host or on a device."""
+
+    __slots__ = ("_storage",)
+
+    def __init__(self, storage: Storage) -> None:
+        self._node = _native.view(storage)
+        self._storage = storage
+
+    @property
+    def format(self) -> Format:
+        return cast(Format, _native.FORMATS[self._storage.format])
+
+    @property
+    def nnz(self) -> int:
+        """How many entries are stored, after repeated ones are summed."""
+        follow_lender(self._storage)
+        return self._storage.describe()[0]
+
+    @property
+    def fill_value(self) -> Any:
+        """The value of every entry that is not stored."""
+        return np.frombuffer(self._storage.describe()[1], self.dtype)[0]
+
+    @property
+    def device(self) -> str:
+        return device_id(self._storage.device)
+
+    def to_device(self, device: str) -> Tensor:
+        """A copy on that device, or this tensor if it is there already."""
+        moved = move(self._storage, device_context(device))
+        return self if moved is self._storage else Tensor(moved)
+
+    def asformat(self, format: Format) -> Tensor:
+        """A copy in that format, or this tensor if it has that format already."""
+        if format == self.format:
+            return self
+        return Tensor(self._run(_native.convert, format_code(format)))
+
+    def copy(self) -> Tensor:
+        return self.compute(self.format)
+
+    def drop_zeros(self) -> Tensor:
+        """A copy without the stored entries that equal the fill value."""
+        return Tensor(self._run(_native.drop_zeros))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Writes the file format that the path's ending names, whole or not at all."""
+        try:
+            self._run(_native.write, os.fsencode(path))
+        except OSError:
+            os.stat(os.path.dirname(path) or ".")  # raises the specific error, if that is the cause
+            raise
+
+    def to_scipy(self, *, copy: bool | None = None) -> SparseArray:
+        """A `csr_array` or `csc_array` that shares this tensor's arrays.
+
+        A plan overwrites its result, so that is copied, unless `copy=False` asks for a read-only
+        view of it.
+        """
+        storage = self._storage
+        _, fill = storage.describe()
+        if any(fill) and self.fill_value != 0:
+            raise ValueError(
+                f"SciPy has no fill value, and this tensor's is {self.fill_value}; "
+                "use .to_numpy(), or .stored_entries() for the rest"
+            )
+        if storage.format == DENSE or storage.device is not None:
+            self._allow_copy(copy)
+            return self.stored_entries()
+        if copy or (copy is None and storage.plan is not None):
+            return self.stored_entries()
+        loan = storage.lender
+        if isinstance(loan, Loan):
+            return as_sparse_array(loan.matrix)
+        matrix = as_scipy(storage, self.shape, self.dtype)
+        if storage.plan is None:
+            storage.lend(Loan(matrix, fill))
+        return matrix
+
+    def stored_entries(self) -> SparseArray:
+        """A SciPy array with a copy of the stored entries, whatever the fill value is."""
+        format = "csr" if self.format == "dense" else self.format
+        on_host = self._storage.device is None
+        copied = self.compute(format) if on_host else self.asformat(format).to_device("cpu")
+        return as_scipy(copied._storage, self.shape, self.dtype)
+
+    def to_numpy(self, *, copy: bool | None = None) -> Array:
+        """A NumPy array. It shares a dense host tensor's values, on the terms of `to_scipy`."""
+        storage = self._storage
+        if self.format != "dense" or storage.device is not None:
+            self._allow_copy(copy)
+            return self.to_device("cpu").asformat("dense").to_numpy()
+        if copy or (copy is None and storage.plan is not None):
+            return self.copy().to_numpy()
+        return as_numpy(storage, self.shape, self.dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if self.format != "dense":
+            return super().__array__()
+        return np.asarray(self.to_numpy(copy=copy), dtype, copy=False if copy is False else None)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Gives the tensor storage of its own: a borrowed matrix is never written."""
+        storage = self._storage
+        if storage.plan is not None:
+            raise ValueError("a plan's result is read-only; update a .copy() of it")
+        rows, columns = split_key(key)
+        if isinstance(columns, int) and is_operand(value) and np.ndim(value) == 1:
+            value = np.reshape(value, (-1, 1))
+        source = _node_of(value, self._node)
+        sources = (storage, *source.sources)
+        run(_native.update, sources, cpu_context(), storage, rows, columns, source)
+
+    def _augment(self, outcome: Expression) -> Self:
+        self[...] = super()._augment(outcome)
+        return self
+
+    def _run(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        return run(function, self._node.sources, cpu_context(), self._storage, *arguments)
+
+    def _allow_copy(self, copy: bool | None) -> None:
+        if copy is False:
+            raise ValueError(f"this takes a copy of a {self.format} tensor on {self.device}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        entries = self.to_numpy() if self.format == "dense" else self.stored_entries()
+        return _restore, (entries, self.fill_value, self.device)
+
+    def __repr__(self) -> str:
+        return f"<spwin.Tensor {self.shape} {self.dtype} {self.format} on {self.device}>"
+
+
+def _restore(entries: Any, fill_value: Any, device: str) -> Tensor:
+    if isinstance(entries, np.ndarray):
+        return Tensor(load_dense(entries, True)).to_device(device)
+    return Tensor(load_sparse(entries, fill_value, True)).to_device(device)
+
+
+class Plan:
+    """An expression with its result's pattern assembled. Make one with `Expression.plan`."""
+
+    __slots__ = ("_context", "_node", "_result")
+
+    def __init__(self, context: Context, node: Node, format: int) -> None:
+        self._context = context
+        self._node = node
+        self._result = Tensor(run(_native.plan, node.sources, context, node, format))
+
+    @property
+    def result(self) -> Tensor:
+        """The same read-only tensor for the plan's whole life."""
+        return self._result
+
+    def compute(self) -> Tensor:
+        """Refills `result` from the operands' present values, and returns it. Where an operand's
+        pattern has changed, it assembles again."""
+        run(_native.refill, self._node.sources, self._context, self._node, self._result._storage)
+        return self._result

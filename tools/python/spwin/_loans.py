@@ -1,0 +1,38 @@
+"""Arrays that the library and a SciPy matrix share."""
+
+from spwin._layout import Compressed, Layout
+
+
+class Loan:
+    """Keeps a SciPy matrix's arrays alive, and notices when SciPy has changed its pattern.
+
+    SciPy adds entries by giving the matrix new arrays. It removes them in place, which lowers the
+    last offset, also when it works through another matrix with the same arrays. Holding the old
+    arrays keeps a new one from taking their identity. The third thing it does, sorting in place,
+    changes only a matrix that the library reads through a sorted copy, and the library notices.
+    """
+
+    __slots__ = ("count", "fill", "indices", "matrix", "offsets", "shape", "values")
+
+    def __init__(self, matrix: Compressed, fill: bytes, layout: Layout | None = None) -> None:
+        """Without a `layout`, the library reads the arrays that the matrix has now."""
+        self.matrix = matrix
+        self.fill = fill
+        self.shape = matrix.shape
+        self.values = matrix.data
+        self.indices = matrix.indices
+        self.offsets = matrix.indptr
+        if layout is not None:
+            assert layout.indices is not None and layout.offsets is not None
+            self.values, self.indices, self.offsets = layout.values, layout.indices, layout.offsets
+        self.count = self.offsets.item(-1)
+
+    def is_current(self) -> bool:
+        matrix = self.matrix
+        return (
+            matrix.data is self.values
+            and matrix.indices is self.indices
+            and matrix.indptr is self.offsets
+            and self.offsets.item(-1) == self.count
+            and matrix.shape == self.shape
+        )

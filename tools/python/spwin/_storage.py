@@ -1,0 +1,160 @@
+"""Matrices into the library's storage and out of it, with no copy where none is needed."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse
+
+from spwin import _native
+from spwin._contexts import cpu_context, device_id
+from spwin._layout import (
+    COMPRESSED_CLASSES,
+    Array,
+    Compressed,
+    SparseArray,
+    compressed_layout,
+    dense_layout,
+    require_two_axes,
+)
+from spwin._loans import Loan
+from spwin._native import Context, Storage
+from spwin._tables import FORMAT_CODES, widened
+
+_Result = TypeVar("_Result")
+
+_INDEX_TYPES: dict[int, np.dtype[Any]] = {32: np.dtype(np.int32), 64: np.dtype(np.int64)}
+
+
+def load_sparse(source: Any, fill_value: Any, copy: bool | None) -> Storage:
+    require_two_axes(source.shape)
+    matrix = source if isinstance(source, COMPRESSED_CLASSES) else source.tocsr(copy=True)
+    fill = _fill_bytes(fill_value, widened(matrix.dtype))
+    layout = compressed_layout(matrix, fill)
+    loan = Loan(matrix, fill, layout)
+    in_place = loan.is_current()
+    _check_copy(copy, in_place and matrix is source)
+    return _native.load(cpu_context(), layout, loan if in_place and not copy else None)
+
+
+def load_dense(source: Any, copy: bool | None) -> Storage:
+    if isinstance(source, np.ma.MaskedArray):
+        raise TypeError("spwin would ignore the mask of a masked array; pass its .filled()")
+    # A view of our own keeps its shape, whatever is assigned to the source's.
+    array = np.asarray(source, copy=False if copy is False else None).view()
+    layout = dense_layout(array)
+    _check_copy(copy, layout.values is array)
+    return _native.load(cpu_context(), layout, None if copy else layout.values)
+
+
+def _fill_bytes(fill_value: Any, dtype: np.dtype[Any]) -> bytes:
+    fill = np.array(fill_value, dtype)
+    if fill.ndim != 0 or (dtype.kind in "bi" and fill != fill_value):
+        raise ValueError(f"the fill value {fill_value!r} is not one value of type {dtype}")
+    return fill.tobytes()
+
+
+def _check_copy(copy: bool | None, in_place: bool) -> None:
+    if copy is False and not in_place:
+        raise ValueError("this matrix cannot be read in place; leave copy=False out")
+
+
+def _rebind(storage: Storage) -> None:
+    loan = storage.lender
+    if type(loan) is not Loan:
+        return
+    matrix = loan.matrix
+    if matrix.shape != loan.shape or matrix.dtype != loan.values.dtype:
+        raise ValueError(
+            f"the SciPy matrix behind this tensor was {loan.shape} {loan.values.dtype} and is now "
+            f"{matrix.shape} {matrix.dtype}; call spwin.asarray on it again"
+        )
+    layout = compressed_layout(matrix, loan.fill)
+    storage.rebind(cpu_context(), layout, Loan(matrix, loan.fill, layout))
+
+
+def follow_lender(storage: Storage) -> None:
+    """Catches up with what SciPy has done to the arrays that `storage` shares with it."""
+    loan = storage.lender
+    if type(loan) is Loan and not loan.is_current():
+        _rebind(storage)
+
+
+def run(
+    function: Callable[..., _Result], sources: Sequence[Storage], host: Context, *arguments: Any
+) -> _Result:
+    """Calls `function(context, *arguments)` with `sources` up to date. The context is that of
+    their device, or `host`."""
+    device = sources[0].device
+    for storage in sources:
+        if storage.device is not device:
+            raise ValueError(
+                f"the operands are on {device_id(device)} and on {device_id(storage.device)}; "
+                "bring them together with to_device()"
+            )
+        follow_lender(storage)
+    try:
+        return function(device or host, *arguments)
+    except _native.DataError:
+        pass  # SciPy may have sorted an operand in place. Any other cause shows again below.
+    for storage in sources:
+        _rebind(storage)
+    return function(device or host, *arguments)
+
+
+def move(storage: Storage, device: Context | None) -> Storage:
+    if storage.device is not None and storage.device is not device:
+        storage = _native.transfer(storage.device, storage)
+    if device is None or storage.device is device:
+        return storage
+    return run(_native.transfer, [storage], device, storage)
+
+
+def _blank(container: Any) -> tuple[Any, dict[str, Any]]:
+    example = container((1, 1))
+    example.has_canonical_format = True
+    return container, vars(example)
+
+
+_BLANKS = {
+    FORMAT_CODES["csr"]: _blank(scipy.sparse.csr_array),
+    FORMAT_CODES["csc"]: _blank(scipy.sparse.csc_array),
+}
+
+
+def as_scipy(storage: Storage, shape: tuple[int, int], dtype: np.dtype[Any]) -> SparseArray:
+    """A SciPy array on the arrays of a compressed host storage.
+
+    It is made as unpickling would make it. SciPy's constructor takes longer than a small window
+    does, to check what the library guarantees, and may copy the indices to another width.
+    """
+    container, attributes = _BLANKS[storage.format]
+    values, indices, offsets, index_bits = storage.compressed()
+    index_type = _INDEX_TYPES[index_bits]
+    matrix: SparseArray = container.__new__(container)
+    vars(matrix).update(
+        attributes,
+        _shape=shape,
+        data=np.frombuffer(values, dtype),
+        indices=np.frombuffer(indices, index_type),
+        indptr=np.frombuffer(offsets, index_type),
+    )
+    return matrix
+
+
+def as_sparse_array(matrix: Compressed) -> SparseArray:
+    """The matrix, with an array's operators where it has those of SciPy's older classes."""
+    if isinstance(matrix, scipy.sparse.csr_matrix):
+        return scipy.sparse.csr_array(matrix)
+    if isinstance(matrix, scipy.sparse.csc_matrix):
+        return scipy.sparse.csc_array(matrix)
+    return matrix
+
+
+def as_numpy(storage: Storage, shape: tuple[int, int], dtype: np.dtype[Any]) -> Array:
+    """A NumPy array on the values of a dense host storage."""
+    lender = storage.lender
+    if isinstance(lender, np.ndarray):
+        return lender.view()
+    values, strides = storage.dense()
+    return np.ndarray(shape, dtype, np.frombuffer(values, dtype), strides=strides)
