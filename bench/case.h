@@ -15,9 +15,9 @@ typedef struct bench_case {
   int64_t size;
   spw_type type;
   spw_backend backend;
-  uint64_t seed;                     /* of the first input; further inputs count up from it */
-  const char *rival;                 /* the name of one of the benchmark's rivals, or NULL */
-  const struct bench_window *window; /* the window benchmark's own axes */
+  uint64_t seed;                          /* of the first input; further inputs count up from it */
+  const char *rival;                      /* the name of one of the benchmark's rivals, or NULL */
+  const struct bench_window_axes *window; /* the window benchmark's own axes */
 } bench_case;
 
 typedef struct bench_visit {

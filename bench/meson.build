@@ -1,9 +1,29 @@
-# The folders below add to these three.
-bench_sources = files('case.c')
+# The folders below add to these three. Templates are compiled once for each instruction set.
+bench_sources = files(
+  'axes.c',
+  'case.c',
+  'device.c',
+  'files.c',
+  'record.c',
+  'run.c',
+  'shard.c',
+  'shim.cpp',
+  'statistics.c',
+  'sweep.c',
+  'table.c',
+  'text.c',
+  'visit.c',
+)
 bench_templates = []
-bench_dependencies = [spwin_internal_dep]
+bench_dependencies = [
+  spwin_internal_dep,
+  dependency('benchmark', version: '>= 1.7', include_type: 'system'),
+]
 
+subdir('controls')
 subdir('dense')
+subdir('results')
+subdir('window')
 
 bench_variants = []
 foreach isa, flags : isa_flags
@@ -19,6 +39,7 @@ spwin_bench_dep = declare_dependency(
   link_with: static_library(
     'spwin_bench',
     bench_sources,
+    c_args: '-DSPW_BUILD_TYPE="@0@"'.format(get_option('buildtype')),
     link_whole: bench_variants,
     dependencies: bench_dependencies,
   ),

@@ -32,4 +32,18 @@
 BENCH_TABLE(BENCH_DECLARE)
 #undef BENCH_DECLARE
 
+enum { BENCH_MAX_SIZES = 24 };
+
+/* A line of the table. */
+typedef struct bench_entry {
+  const char *family, *name;
+  const bench_benchmark *benchmark;
+  int dims;
+  int64_t quick;
+  int64_t sizes[BENCH_MAX_SIZES]; /* a zero follows the last */
+} bench_entry;
+
+/* NULL past the last. */
+const bench_entry *bench_entry_at(int position);
+
 #endif

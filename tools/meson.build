@@ -12,3 +12,20 @@ spwin_command = executable(
 )
 
 run_target('parity', command: [spwin_command, 'parity'], depends: python_package)
+
+# `ninja bench` and `ninja bench-full` leave their results and a report in the build folder.
+find_bokeh = 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("bokeh"))'
+can_report = have_python and run_command(python, '-c', find_bokeh, check: false).returncode() == 0
+foreach suffix, options : {'': [], '-full': ['--full']}
+  run_target(
+    'bench' + suffix,
+    command: [
+      find_program('sweep.sh'),
+      spwin_command,
+      meson.project_build_root() / 'bench' + suffix,
+      can_report ? meson.project_build_root() / 'report' + suffix + '.html' : 'none',
+      options,
+    ],
+    depends: python_package,
+  )
+endforeach

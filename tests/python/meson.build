@@ -16,6 +16,15 @@ python_test_environment = environment({
 })
 python_test_environment.prepend('PYTHONPATH', python_path)
 
+planted_command = executable(
+  'spwin-planted',
+  '../bench/planted.c',
+  objects: spwin_command.extract_all_objects(recursive: false),
+  link_args: '-Wl,--wrap=spw_compute,--wrap=spw_plan_compute',
+  dependencies: spwin_bench_dep,
+  build_by_default: false,
+)
+
 pytest = ['-m', 'pytest', '-q', '-p', 'no:cacheprovider']
 install_tests = meson.current_source_dir() / 'test_install.py'
 python_suites = {
@@ -28,7 +37,7 @@ foreach name, selection : python_suites
     python,
     args: pytest + selection,
     env: python_test_environment,
-    depends: [python_package, spwin_command, libspwin],
+    depends: [python_package, spwin_command, planted_command, libspwin],
     suite: name,
     timeout: 900,
   )

@@ -29,7 +29,7 @@ int cli_check_input(spw_status status);
     }                                                                                              \
   } while (0)
 
-/* Arguments in the order given. The array lasts until the program ends. */
+/* Arguments in the order given. The array has room for all, and lasts until the program ends. */
 typedef struct cli_list {
   const char **items;
   size_t count;

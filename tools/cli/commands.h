@@ -6,6 +6,7 @@
 /* clang-format off */
 /*  name      function      summary */
 #define CLI_COMMANDS(X)                                                                 \
+  X(bench,    cli_bench,    "time the window sweep and the dense kernels")                \
   X(eval,     cli_eval,     "compute an expression on matrices from files")             \
   X(generate, cli_generate, "write one of the sweep's random matrices")                 \
   X(parity,   cli_python,   "check every backend against NumPy, entry by entry")        \

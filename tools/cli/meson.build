@@ -1,4 +1,6 @@
 command_sources = files(
+  'bench.c',
+  'bench_options.c',
   'context.c',
   'deliver.c',
   'errors.c',

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* getopt_long() returns OPERAND for an operand, and FIRST_LONG + i for option i by its name. */
-enum { OPERAND = 1, FIRST_LONG = 256, MAX_OPTIONS = 64, HELP_COLUMN = 26 };
+enum { OPERAND = 1, FIRST_LONG = 256, MAX_OPTIONS = 64, HELP_COLUMN = 28 };
 
 static void print_help(const cli_syntax *syntax, const char *command) {
   printf("usage: spwin %s %s\n\n%s\n\n", command, syntax->usage, syntax->about);

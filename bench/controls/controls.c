@@ -1,0 +1,139 @@
+/* The compute and launch controls, and the table of all three. */
+#include "bench/controls/controls.h"
+
+#include "src/memory.h"
+#include "src/opencl/runtime.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+
+extern const char spw_controls_cl[];
+
+const bench_entry bench_controls[BENCH_CONTROL_COUNT] = {
+    {.family = "control", .name = "copy", .benchmark = &bench_copy},
+    {.family = "control", .name = "compute", .benchmark = &bench_compute},
+    {.family = "control", .name = "launch", .benchmark = &bench_launch},
+};
+
+spw_status bench_control_kernel(const spw_context *context, const char *name,
+                                spw_cl_kernel **kernel) {
+  return spw_cl_kernel_get(context->cl, &(spw_cl_source){.text = spw_controls_cl}, name, kernel);
+}
+
+/* ---- compute: in each lane, a chain of multiplications that never touches memory ------------ */
+
+enum { HOST_STEPS = 1 << 21, DEVICE_STEPS = 1 << 14, GROUP_SIZE = 64, GROUPS_PER_UNIT = 4 };
+
+/* Volatile, or the compiler would fold several steps into one. */
+static const volatile uint32_t multiplier = 1664525;
+
+typedef struct compute_state {
+  int64_t lanes;
+  int steps;
+  uint32_t *ends;
+  spw_cl_buffer *buffer;
+  spw_cl_kernel *kernel;
+} compute_state;
+
+static int64_t no_footprint(const bench_case *what) {
+  (void)what;
+  return 0;
+}
+
+static spw_status set_up_compute(bench_visit *visit) {
+  spw_cl *cl = visit->context->cl;
+  compute_state *state = visit->state = spw_allocate_zeroed(1, sizeof *state);
+  if (state == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  state->lanes = cl != NULL ? spw_cl_info(cl)->compute_units * GROUPS_PER_UNIT * GROUP_SIZE
+                            : spw_context_team(visit->context, INT64_MAX);
+  state->steps = cl != NULL ? DEVICE_STEPS : HOST_STEPS;
+  if ((state->ends = spw_allocate_zeroed(state->lanes, sizeof *state->ends)) == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  if (cl == NULL) {
+    return SPW_OK;
+  }
+  SPW_TRY(bench_control_kernel(visit->context, "compute", &state->kernel));
+  return spw_cl_allocate(cl, state->lanes, sizeof *state->ends, &state->buffer);
+}
+
+static spw_status run_compute(bench_visit *visit) {
+  const compute_state *state = visit->state;
+  const uint32_t factor = multiplier;
+  if (state->kernel != NULL) {
+    SPW_TRY(SPW_CL_LAUNCH(state->kernel, spw_cl_cover(state->lanes, GROUP_SIZE),
+                          spw_cl_pointer(state->buffer), spw_cl_int((int32_t)factor),
+                          spw_cl_int(state->steps)));
+    return spw_cl_finish(visit->context->cl);
+  }
+#pragma omp parallel for num_threads(state->lanes)
+  for (int64_t lane = 0; lane < state->lanes; lane++) {
+    uint32_t x = (uint32_t)lane;
+    for (int step = 0; step < state->steps; step++) {
+      x = x * factor + 1;
+    }
+    state->ends[lane] = x;
+  }
+  return SPW_OK;
+}
+
+/* Two steps of x -> a x + c are one of x -> a a x + (a + 1) c, and the count is a power of two. */
+static spw_status verify_compute(bench_visit *visit) {
+  const compute_state *state = visit->state;
+  if (state->buffer != NULL) {
+    SPW_TRY(spw_cl_read(state->buffer, 0, state->lanes * (int64_t)sizeof(uint32_t), state->ends));
+  }
+  uint32_t a = multiplier, c = 1;
+  for (int steps = 1; steps < state->steps; steps *= 2) {
+    c *= a + 1;
+    a *= a;
+  }
+  for (int64_t lane = 0; lane < state->lanes; lane++) {
+    if (state->ends[lane] != a * (uint32_t)lane + c) {
+      return SPW_FAIL(SPW_ERROR_DATA, "lane %" PRId64 " ended on the wrong number", lane);
+    }
+  }
+  return SPW_OK;
+}
+
+static void tear_down_compute(bench_visit *visit) {
+  compute_state *state = visit->state;
+  if (state != NULL) {
+    spw_cl_release(state->buffer);
+    spw_release(state->ends);
+    spw_release(state);
+  }
+}
+
+const bench_benchmark bench_compute = {.footprint = no_footprint,
+                                       .set_up = set_up_compute,
+                                       .run = run_compute,
+                                       .verify = verify_compute,
+                                       .tear_down = tear_down_compute};
+
+/* ---- launch: an empty kernel, and the wait for it -------------------------------------------- */
+
+static spw_status set_up_launch(bench_visit *visit) {
+  spw_cl_kernel *kernel = NULL;
+  SPW_TRY(bench_control_kernel(visit->context, "nothing", &kernel));
+  visit->state = kernel;
+  return SPW_OK;
+}
+
+static spw_status run_launch(bench_visit *visit) {
+  SPW_TRY(spw_cl_launch(visit->state, spw_cl_cover(1, 1), NULL, 0));
+  return spw_cl_finish(visit->context->cl);
+}
+
+/* The kernel is the device's. */
+static void tear_down_launch(bench_visit *visit) { (void)visit; }
+
+/* It has no result: all there is to verify is that it runs. */
+const bench_benchmark bench_launch = {.footprint = no_footprint,
+                                      .set_up = set_up_launch,
+                                      .run = run_launch,
+                                      .verify = run_launch,
+                                      .tear_down = tear_down_launch,
+                                      .device_only = true};

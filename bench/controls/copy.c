@@ -1,0 +1,249 @@
+/* The copy control: the fastest of several ways to copy a buffer far larger than the cache. Every
+ * share of bandwidth and every floor rests on it, so a slow copy would flatter the library. */
+#include "bench/controls/controls.h"
+
+#include "bench/device.h"
+#include "bench/shim.h"
+#include "src/memory.h"
+#include "src/opencl/runtime.h"
+#include "src/status.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+enum {
+  BLOCK = 4 << 20, /* the buffers are whole blocks */
+  CACHES_PER_BUFFER = 4,
+  SMALLEST_BUFFER = 128 << 20,
+  GPU_BUFFER = 1 << 30, /* so that the launch is about 1% of the time */
+  SHARE_OF_MEMORY = 16,
+  LINE = 64,
+  GROUP_SIZE = 256,
+  TRIALS = 3
+};
+
+typedef enum copy_method {
+  SYSTEM, /* memcpy(), or the driver's copy */
+  NARROW, /* ordinary stores; on a device, 16 bytes an item */
+  WIDE,   /* streaming stores; on a device, 64 bytes an item */
+  METHOD_COUNT
+} copy_method;
+
+typedef struct copy_state {
+  int64_t bytes; /* of each buffer; word i of `from` holds i */
+  copy_method method;
+  uint64_t *from, *to; /* for a device, `to` is one block to read back into */
+  spw_cl_buffer *device_from, *device_to;
+} copy_state;
+
+static int64_t buffer_bytes(int64_t cache_bytes) {
+  const int64_t wanted = spw_max(CACHES_PER_BUFFER * cache_bytes, SMALLEST_BUFFER);
+  return spw_min(wanted, spw_memory_limit() / SHARE_OF_MEMORY);
+}
+
+static int64_t footprint(const bench_case *what) {
+  (void)what;
+  return 2 * buffer_bytes(bench_shim_cache_bytes());
+}
+
+/* ---- The host ------------------------------------------------------------------------------- */
+
+typedef void line_copier(char *to, const char *from, int64_t bytes);
+
+#ifdef __x86_64__
+#define DEFINE_COPIER(name, isa, vector, store)                                                    \
+  __attribute__((target(isa))) static void name(char *to, const char *from, int64_t bytes) {       \
+    for (int64_t at = 0; at < bytes; at += sizeof(vector)) {                                       \
+      __builtin_prefetch(from + at + 32 * LINE);                                                   \
+      store((vector *)(to + at), *(const vector *)(from + at));                                    \
+    }                                                                                              \
+    _mm_sfence();                                                                                  \
+  }
+DEFINE_COPIER(store_sse2, "sse2", __m128i, _mm_store_si128)
+DEFINE_COPIER(store_avx2, "avx2", __m256i, _mm256_store_si256)
+DEFINE_COPIER(store_avx512, "avx512f", __m512i, _mm512_store_si512)
+DEFINE_COPIER(stream_sse2, "sse2", __m128i, _mm_stream_si128)
+DEFINE_COPIER(stream_avx2, "avx2", __m256i, _mm256_stream_si256)
+DEFINE_COPIER(stream_avx512, "avx512f", __m512i, _mm512_stream_si512)
+
+static line_copier *const copiers[METHOD_COUNT][SPW_ISA_COUNT] = {
+    [NARROW] = {store_sse2, store_avx2, store_avx512},
+    [WIDE] = {stream_sse2, stream_avx2, stream_avx512}};
+#else
+static line_copier *const copiers[METHOD_COUNT][SPW_ISA_COUNT] = {{NULL}};
+#endif
+
+static int team_of(const bench_visit *visit) { return spw_context_team(visit->context, INT64_MAX); }
+
+/* Each thread takes the part that it touched first, with the best instructions whatever SPWIN_ISA
+ * says. */
+static void copy_on_host(const bench_visit *visit, const copy_state *state) {
+  line_copier *copier = copiers[state->method][spw_isa_best()];
+  const int team = team_of(visit);
+#pragma omp parallel for num_threads(team) schedule(static)
+  for (int part = 0; part < team; part++) {
+    const int64_t first = state->bytes / LINE * part / team * LINE;
+    const int64_t end = state->bytes / LINE * (part + 1) / team * LINE;
+    char *to = (char *)state->to + first;
+    const char *from = (const char *)state->from + first;
+    if (copier != NULL) {
+      copier(to, from, end - first);
+    } else {
+      memcpy(to, from, (size_t)(end - first));
+    }
+  }
+}
+
+static spw_status set_up_host(const bench_visit *visit, copy_state *state) {
+  const int64_t words = state->bytes / (int64_t)sizeof(uint64_t);
+  if ((state->from = spw_allocate(words, sizeof(uint64_t))) == NULL ||
+      (state->to = spw_allocate(words, sizeof(uint64_t))) == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+#pragma omp parallel for num_threads(team_of(visit)) schedule(static)
+  for (int64_t i = 0; i < words; i++) {
+    state->from[i] = (uint64_t)i;
+    state->to[i] = 0;
+  }
+  return SPW_OK;
+}
+
+static void evict_on_host(const bench_visit *visit, const copy_state *state) {
+  const volatile uint64_t *from = state->from, *to = state->to;
+#pragma omp parallel for num_threads(team_of(visit)) schedule(static)
+  for (int64_t line = 0; line < state->bytes / LINE; line++) {
+    (void)from[line * (LINE / sizeof *from)];
+    (void)to[line * (LINE / sizeof *to)];
+  }
+}
+
+/* ---- A device ------------------------------------------------------------------------------- */
+
+/* Runs a kernel whose arguments are the first `count` of the two buffers, and waits for it. */
+static spw_status launch(const bench_visit *visit, const char *name, int64_t bytes_per_item,
+                         size_t count) {
+  const copy_state *state = visit->state;
+  spw_cl_kernel *kernel = NULL;
+  SPW_TRY(bench_control_kernel(visit->context, name, &kernel));
+  const int64_t largest_group = INT64_C(1) << (spw_bits_below(kernel->group_size + 1) - 1);
+  const spw_cl_argument buffers[] = {spw_cl_pointer(state->device_to),
+                                     spw_cl_pointer(state->device_from)};
+  SPW_TRY(spw_cl_launch(
+      kernel, spw_cl_cover(state->bytes / bytes_per_item, spw_min(GROUP_SIZE, largest_group)),
+      buffers + 2 - count, count));
+  return spw_cl_finish(kernel->cl);
+}
+
+static spw_status copy_on_device(const bench_visit *visit, const copy_state *state) {
+  if (state->method != SYSTEM) {
+    return state->method == NARROW ? launch(visit, "copy_narrow", 16, 2)
+                                   : launch(visit, "copy_wide", LINE, 2);
+  }
+  SPW_TRY(spw_cl_copy(state->device_to, 0, state->device_from, 0, state->bytes));
+  return spw_cl_finish(visit->context->cl);
+}
+
+static spw_status set_up_device(const bench_visit *visit, copy_state *state) {
+  if ((state->to = spw_allocate(BLOCK, 1)) == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  SPW_TRY(spw_cl_allocate(visit->context->cl, state->bytes, 1, &state->device_from));
+  SPW_TRY(spw_cl_allocate(visit->context->cl, state->bytes, 1, &state->device_to));
+  return launch(visit, "number", sizeof(uint64_t), 1);
+}
+
+/* ---- Either --------------------------------------------------------------------------------- */
+
+static spw_status run(bench_visit *visit) {
+  if (visit->context->cl != NULL) {
+    return copy_on_device(visit, visit->state);
+  }
+  copy_on_host(visit, visit->state);
+  return SPW_OK;
+}
+
+static spw_status choose_method(bench_visit *visit, copy_state *state) {
+  copy_method best = SYSTEM;
+  double best_seconds = INFINITY;
+  for (int trial = 0; trial < TRIALS * METHOD_COUNT; trial++) {
+    state->method = (copy_method)(trial % METHOD_COUNT);
+    const double started = omp_get_wtime();
+    SPW_TRY(run(visit));
+    const double seconds = omp_get_wtime() - started;
+    if (seconds < best_seconds) {
+      best = state->method;
+      best_seconds = seconds;
+    }
+  }
+  state->method = best;
+  return SPW_OK;
+}
+
+static spw_status set_up(bench_visit *visit) {
+  const spw_cl *cl = visit->context->cl;
+  copy_state *state = visit->state = spw_allocate_zeroed(1, sizeof *state);
+  if (state == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  int64_t bytes = buffer_bytes(bench_cache_bytes(visit->context));
+  if (bench_is_gpu(visit->context)) {
+    bytes = spw_min(GPU_BUFFER, (int64_t)spw_cl_info(cl)->memory_bytes / SHARE_OF_MEMORY);
+  }
+  bytes = cl != NULL ? spw_min(bytes, spw_cl_traits_of(cl)->buffer_bytes) : bytes;
+  state->bytes = spw_max(bytes / BLOCK, 1) * BLOCK;
+  visit->bytes = 2 * (double)state->bytes;
+  SPW_TRY(cl != NULL ? set_up_device(visit, state) : set_up_host(visit, state));
+  return choose_method(visit, state);
+}
+
+static spw_status verify(bench_visit *visit) {
+  const copy_state *state = visit->state;
+  const bool on_device = state->device_to != NULL;
+  if (on_device) {
+    SPW_TRY(spw_cl_zero(state->device_to, 0, state->bytes));
+  } else {
+    memset(state->to, 0, (size_t)state->bytes);
+  }
+  SPW_TRY(run(visit));
+  const int64_t words = BLOCK / sizeof(uint64_t);
+  for (int64_t block = 0; block < state->bytes / BLOCK; block++) {
+    if (on_device) {
+      SPW_TRY(spw_cl_read(state->device_to, block * BLOCK, BLOCK, state->to));
+    }
+    const uint64_t *copied = on_device ? state->to : state->to + block * words;
+    for (int64_t i = 0; i < words; i++) {
+      if (copied[i] != (uint64_t)(block * words + i)) {
+        return SPW_FAIL(SPW_ERROR_DATA, "word %" PRId64 " was not copied", block * words + i);
+      }
+    }
+  }
+  return SPW_OK;
+}
+
+spw_status bench_evict(const bench_visit *copy) {
+  if (copy->context->cl != NULL) {
+    return launch(copy, "evict", 16, 2);
+  }
+  evict_on_host(copy, copy->state);
+  return SPW_OK;
+}
+
+static void tear_down(bench_visit *visit) {
+  copy_state *state = visit->state;
+  if (state != NULL) {
+    spw_cl_release(state->device_from);
+    spw_cl_release(state->device_to);
+    spw_release(state->from);
+    spw_release(state->to);
+    spw_release(state);
+  }
+}
+
+const bench_benchmark bench_copy = {
+    .footprint = footprint, .set_up = set_up, .run = run, .verify = verify, .tear_down = tear_down};

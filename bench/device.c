@@ -1,0 +1,57 @@
+#include "bench/device.h"
+
+#include "bench/shim.h"
+#include "formats/tensor.h"
+#include "src/opencl/runtime.h"
+#include "src/status.h"
+
+#include <string.h>
+
+/* Drivers report a GPU's first level of cache, not its last. This is above that of most GPUs, so a
+ * case is sooner flagged as fitting than passed off as bound by memory. */
+enum { ASSUMED_GPU_CACHE = 96 << 20, ASSUMED_CPU_CACHE = 32 << 20 };
+
+bool bench_is_gpu(const spw_context *context) {
+  return context->cl != NULL && spw_cl_info(context->cl)->is_gpu;
+}
+
+int64_t bench_cache_bytes(const spw_context *context) {
+  if (bench_is_gpu(context)) {
+    return spw_max(spw_cl_traits_of(context->cl)->cache_bytes, ASSUMED_GPU_CACHE);
+  }
+  const int64_t bytes = bench_shim_cache_bytes();
+  return bytes > 0 ? bytes : ASSUMED_CPU_CACHE;
+}
+
+spw_status bench_device_clock_start(spw_context *context) {
+  return context->cl != NULL ? spw_cl_profile_start(context->cl) : SPW_OK;
+}
+
+spw_status bench_device_clock_stop(spw_context *context, double *seconds) {
+  *seconds = 0;
+  return context->cl != NULL ? spw_cl_profile_stop(context->cl, seconds) : SPW_OK;
+}
+
+static spw_status spoil_values(const spw_matrix *matrix) {
+  static const unsigned char nonsense = 0x5A;
+  const size_t bytes = (size_t)matrix->arrays.entries * spw_type_size(matrix->arrays.type);
+  if (bytes == 0) {
+    return SPW_OK;
+  }
+  if (matrix->device == NULL) {
+    memset(matrix->arrays.values, nonsense, bytes);
+    return SPW_OK;
+  }
+  const spw_cl_buffer *values = matrix->arrays.values;
+  SPW_TRY(SPW_CL_CALL(clEnqueueFillBuffer, spw_cl_queue(values->cl), values->memory, &nonsense, 1,
+                      0, bytes, 0, NULL, NULL));
+  return spw_cl_finish(values->cl);
+}
+
+spw_status bench_spoil(spw_tensor *tensor) {
+  spw_matrix *matrix = NULL;
+  SPW_TRY(spw_tensor_acquire(tensor, 0, INT64_MAX, &matrix));
+  const spw_status status = spoil_values(matrix);
+  spw_matrix_release(matrix);
+  return status;
+}

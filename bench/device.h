@@ -1,0 +1,19 @@
+/* What the harness asks of a context, whichever backend it has. */
+#ifndef SPW_BENCH_DEVICE_H
+#define SPW_BENCH_DEVICE_H
+
+#include <spwin.h>
+
+bool bench_is_gpu(const spw_context *context);
+
+/* The last level of cache, where the context computes. */
+int64_t bench_cache_bytes(const spw_context *context);
+
+/* The seconds that a device spends on the commands between these two calls; 0 for the CPU. */
+spw_status bench_device_clock_start(spw_context *context);
+spw_status bench_device_clock_stop(spw_context *context, double *seconds);
+
+/* Overwrites a tensor's values with nonsense, on the host or on a device. */
+spw_status bench_spoil(spw_tensor *tensor);
+
+#endif

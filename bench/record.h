@@ -1,0 +1,55 @@
+/* A case of a sweep, with all that has been learnt about it. */
+#ifndef SPW_BENCH_RECORD_H
+#define SPW_BENCH_RECORD_H
+
+#include "bench/shim.h"
+#include "bench/statistics.h"
+#include "bench/table.h"
+#include "bench/text.h"
+#include "bench/window/window.h"
+
+typedef enum bench_outcome { BENCH_PENDING, BENCH_OK, BENCH_SKIPPED, BENCH_FAILED } bench_outcome;
+
+/* One repetition. */
+typedef struct bench_sample {
+  bench_timing timing;
+  double device_seconds; /* for one call; 0 on the CPU */
+  double started;        /* seconds into the run */
+  int round;
+} bench_sample;
+
+typedef struct bench_record {
+  char name[2 * BENCH_TEXT_CAPACITY];
+  const bench_entry *entry;
+  bench_case what;
+  bench_window_axes window; /* what `what.window` points to, if anything */
+  int threads;              /* of a CPU case; 0 on a device */
+  bool is_cold;
+
+  bench_outcome outcome; /* BENCH_OK once it is verified and has a repetition */
+  char reason[BENCH_TEXT_CAPACITY];
+  const char *stopped; /* why it takes no more repetitions; NULL while it does */
+  bench_visit visit;   /* the figures stay after tear_down() */
+  double first_call;   /* seconds, with whatever it did only once */
+  double spent;        /* seconds that its repetitions have cost, with set-up and warm-up */
+
+  bench_sample *samples;
+  size_t sample_count;
+  bench_statistics host; /* of the samples so far */
+  double cpu_median, device_median;
+} bench_record;
+
+/* Whether it still takes repetitions. */
+static inline bool bench_record_is_open(const bench_record *record) {
+  return record->outcome <= BENCH_OK && record->stopped == NULL;
+}
+
+/* Keeps the sample, and brings the statistics up to date. */
+spw_status bench_record_add_sample(bench_record *record, bench_sample sample);
+
+void bench_record_name(bench_record *record, int cores);
+
+/* The name without the size, the backend and what follows: "saxpy", "window/add/csr/Whole". */
+void bench_record_benchmark(const bench_record *record, char text[BENCH_TEXT_CAPACITY]);
+
+#endif

@@ -1,0 +1,323 @@
+#include "bench/sweep.h"
+
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "src/status.h"
+
+#include <regex.h>
+#include <string.h>
+
+#define AXIS(tag) [BENCH_AXIS_##tag]
+
+/* The window benchmark's sweep. Each line crosses the values of its axes. An axis that it leaves
+ * out has those of `window_defaults`, and the sizes of BENCH_TABLE. */
+/* clang-format off */
+/*  only with --full, then the axes */
+#define WINDOW_SWEEP(X)                                                                            \
+  X(false, AXIS(PHASE) = "total,compute", AXIS(OPERANDS) = "pair,self")                            \
+  X(false, AXIS(CONFIG) = "StridedWindow")                                                         \
+  X(false, AXIS(FORMAT) = "dense", AXIS(SIZE) = "5000")                                            \
+  X(true,  AXIS(FORMAT) = "dense", AXIS(PHASE) = "total,compute")                                  \
+  X(true,  AXIS(CONFIG) = "extra", AXIS(PHASE) = "total,compute")                                  \
+  X(true,  AXIS(DENSITY) = "0.005,0.05")                                                           \
+  X(true,  AXIS(DENSITY) = "0.005,0.05", AXIS(FORMAT) = "dense", AXIS(SIZE) = "5000")              \
+  X(true,  AXIS(STRUCTURE) = "banded,powerlaw")                                                    \
+  X(true,  AXIS(PHASE) = "transfer")                                                               \
+  X(true,  AXIS(CACHE) = "cold")                                                                   \
+  X(true,  AXIS(THREADS) = "scaling", AXIS(SIZE) = "20000")                                        \
+  X(true,  AXIS(OP) = "all", AXIS(CONFIG) = "AlmostWhole", AXIS(SIZE) = "10000")                   \
+  X(true,  AXIS(TYPE) = "all", AXIS(CONFIG) = "AlmostWhole", AXIS(SIZE) = "10000")
+/* clang-format on */
+
+typedef struct sweep_line {
+  bool only_full;
+  const char *axes[BENCH_AXIS_COUNT];
+} sweep_line;
+
+#define LINE(only_full, ...) {only_full, {__VA_ARGS__}},
+static const sweep_line window_lines[] = {WINDOW_SWEEP(LINE)};
+#undef LINE
+
+static const char *const window_defaults[BENCH_AXIS_COUNT] = {
+    AXIS(KERNEL) = "window",   AXIS(DENSITY) = "0.01",   AXIS(STRUCTURE) = "uniform",
+    AXIS(TYPE) = "f64",        AXIS(FORMAT) = "csr,csc", AXIS(OP) = "add",
+    AXIS(CONFIG) = "standard", AXIS(OPERANDS) = "pair",  AXIS(BACKEND) = "all",
+    AXIS(PHASE) = "total",     AXIS(CACHE) = "warm",     AXIS(LIBRARY) = "spwin",
+};
+
+typedef struct builder {
+  const bench_request *request;
+  bench_sweep *sweep;
+  json_t *names; /* a set: lines overlap, and not every axis applies to every case */
+  const bench_entry *entry;
+  const bench_file *file;
+  bench_values values[BENCH_AXIS_COUNT];
+  double chosen[BENCH_AXIS_COUNT];
+} builder;
+
+static void free_record(bench_record *record) {
+  spw_release(record->samples);
+  spw_release(record);
+}
+
+spw_status bench_sweep_add(bench_sweep *sweep, const bench_record *record, int cores) {
+  if (sweep->count == sweep->capacity) {
+    const size_t capacity = 2 * sweep->capacity + 64;
+    bench_record **grown = spw_reallocate(sweep->records, (int64_t)capacity, sizeof(void *));
+    if (grown == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    *sweep = (bench_sweep){grown, sweep->count, capacity};
+  }
+  bench_record *added = spw_allocate(1, sizeof *added);
+  if (added == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  *added = *record;
+  added->what.window = record->entry->benchmark == &bench_window ? &added->window : NULL;
+  bench_record_name(added, cores);
+  sweep->records[sweep->count++] = added;
+  return SPW_OK;
+}
+
+static bool has_rival(const bench_benchmark *benchmark, const bench_case *what) {
+  for (int i = 0; i < BENCH_MAX_RIVALS && benchmark->rivals[i].name != NULL; i++) {
+    if (benchmark->rivals[i].backend == what->backend &&
+        strcmp(benchmark->rivals[i].name, what->rival) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool exists(const bench_record *record) {
+  const bench_benchmark *benchmark = record->entry->benchmark;
+  const bench_case *what = &record->what;
+  const unsigned types = benchmark->types != 0 ? benchmark->types : BENCH_TYPE(F32);
+  const bool needs_device = benchmark->device_only || record->window.phase == BENCH_TRANSFER;
+  return (types >> what->type & 1) && (!needs_device || what->backend == SPW_BACKEND_OPENCL) &&
+         (what->rival == NULL || has_rival(benchmark, what));
+}
+
+static spw_status add_chosen(builder *build) {
+#define CHOSEN(tag) ((int)build->chosen[BENCH_AXIS_##tag])
+  const bench_file *file = build->file;
+  bench_record record = {
+      .entry = build->entry,
+      .what = {.size = (int64_t)build->chosen[BENCH_AXIS_SIZE],
+               .type = (spw_type)CHOSEN(TYPE),
+               .backend = (spw_backend)CHOSEN(BACKEND),
+               .seed = file != NULL ? BENCH_DEFAULT_SEED : build->request->seed,
+               .rival =
+                   CHOSEN(LIBRARY) ? bench_axis_name(BENCH_AXIS_LIBRARY, CHOSEN(LIBRARY)) : NULL},
+      .window = {.op = (spw_op)CHOSEN(OP),
+                 .format = (spw_format)(SPW_FORMAT_CSR + CHOSEN(FORMAT)),
+                 .config = CHOSEN(CONFIG),
+                 .phase = (bench_phase)CHOSEN(PHASE),
+                 .is_self = CHOSEN(OPERANDS),
+                 .density = build->chosen[BENCH_AXIS_DENSITY],
+                 .structure = (spw_structure)CHOSEN(STRUCTURE),
+                 .file = file},
+      .threads = CHOSEN(BACKEND) == SPW_BACKEND_CPU ? CHOSEN(THREADS) : 0,
+      .is_cold = CHOSEN(CACHE),
+  };
+#undef CHOSEN
+  if (!exists(&record)) {
+    return SPW_OK;
+  }
+  bench_sweep *sweep = build->sweep;
+  SPW_TRY(bench_sweep_add(sweep, &record, build->request->cores));
+  const char *name = sweep->records[sweep->count - 1]->name;
+  if (json_object_get(build->names, name) != NULL) {
+    free_record(sweep->records[--sweep->count]);
+  } else if (json_object_set_new_nocheck(build->names, name, json_null()) != 0) {
+    return SPW_FAIL(SPW_ERROR_MEMORY, "out of memory");
+  }
+  return SPW_OK;
+}
+
+static spw_status cross(builder *build, int axis) {
+  if (axis == BENCH_AXIS_COUNT) {
+    return add_chosen(build);
+  }
+  for (int i = 0; i < build->values[axis].count; i++) {
+    build->chosen[axis] = build->values[axis].items[i];
+    SPW_TRY(cross(build, axis + 1));
+  }
+  return SPW_OK;
+}
+
+static bool contains(const bench_values *values, double value) {
+  for (int i = 0; i < values->count; i++) {
+    if (values->items[i] == value) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* The table's sizes: all, the quick ones, or those that --sizes has too. */
+static void take_listed_sizes(builder *build, bool were_given) {
+  bench_values *sizes = &build->values[BENCH_AXIS_SIZE];
+  bench_values listed = {0};
+  for (const int64_t *size = build->entry->sizes; *size != 0; size++) {
+    if (were_given ? contains(sizes, (double)*size)
+                   : build->request->is_full || *size <= build->entry->quick) {
+      listed.items[listed.count++] = (double)*size;
+    }
+  }
+  *sizes = listed;
+}
+
+static void take_from_file(builder *build) {
+  const bench_file *file = build->file;
+  const double places = (double)file->rows * (double)file->columns;
+  build->values[BENCH_AXIS_SIZE] = (bench_values){1, {(double)file->rows}};
+  build->values[BENCH_AXIS_DENSITY] =
+      (bench_values){1, {places > 0 ? (double)file->entries / places : 0}};
+  if (build->request->axes[BENCH_AXIS_TYPE] == NULL) {
+    build->values[BENCH_AXIS_TYPE] = (bench_values){1, {file->type}};
+  }
+}
+
+static spw_status add_line(builder *build, const sweep_line *line) {
+  const bench_request *request = build->request;
+  const bool is_window = build->entry->benchmark == &bench_window;
+  for (int axis = BENCH_AXIS_KERNEL + 1; axis < BENCH_AXIS_COUNT; axis++) {
+    const char *text = request->axes[axis] ? request->axes[axis]
+                       : line->axes[axis]  ? line->axes[axis]
+                                           : window_defaults[axis];
+    build->values[axis] = (bench_values){1, {request->cores}};
+    if (text != NULL) {
+      SPW_TRY(bench_axis_parse((bench_axis)axis, text, request->cores, &build->values[axis]));
+    }
+  }
+  /* A side that suits sparse matrices would keep sgemm busy for hours, so a dense kernel takes a
+   * size off its list only if it was asked for by name. */
+  const bool has_sizes = request->axes[BENCH_AXIS_SIZE] || line->axes[BENCH_AXIS_SIZE];
+  if (!has_sizes || (!is_window && request->axes[BENCH_AXIS_KERNEL] == NULL)) {
+    take_listed_sizes(build, has_sizes);
+  }
+  if (build->file != NULL) {
+    take_from_file(build);
+  }
+  if (!is_window) {
+    build->values[BENCH_AXIS_PHASE] = (bench_values){1, {BENCH_TOTAL}};
+  }
+  return cross(build, BENCH_AXIS_KERNEL + 1);
+}
+
+static bool sets_window_axis(const bench_request *request) {
+#define IS_SET(tag, option, window, ...) || ((window) && request->axes[BENCH_AXIS_##tag] != NULL)
+  return request->file_count > 0 BENCH_AXES(IS_SET);
+#undef IS_SET
+}
+
+static spw_status add_window_lines(builder *build) {
+  const bench_request *request = build->request;
+  const bool first_alone = sets_window_axis(request);
+  for (size_t i = 0; i < SPW_COUNT_OF(window_lines); i++) {
+    if (request->is_full || i == 0 || (!first_alone && !window_lines[i].only_full)) {
+      SPW_TRY(add_line(build, &window_lines[i]));
+    }
+  }
+  return SPW_OK;
+}
+
+static spw_status add_entry(builder *build) {
+  const bench_request *request = build->request;
+  if (build->entry->benchmark != &bench_window) {
+    const sweep_line line = {
+        .axes = {AXIS(TYPE) = "all", AXIS(LIBRARY) = request->is_full ? "all" : NULL}};
+    build->file = NULL;
+    return add_line(build, &line);
+  }
+  size_t next = 0;
+  do {
+    build->file = request->file_count > 0 ? &request->files[next] : NULL;
+    SPW_TRY(add_window_lines(build));
+  } while (++next < request->file_count);
+  return SPW_OK;
+}
+
+spw_status bench_sweep_create(const bench_request *request, bench_sweep *sweep) {
+  const char *kernels = request->axes[BENCH_AXIS_KERNEL];
+  kernels = kernels != NULL ? kernels : sets_window_axis(request) ? "window" : "all";
+  builder build = {.request = request, .sweep = sweep, .names = json_object()};
+  bench_values *entries = &build.values[BENCH_AXIS_KERNEL];
+  spw_status status = bench_axis_parse(BENCH_AXIS_KERNEL, kernels, request->cores, entries);
+  for (int i = 0; i < entries->count && status == SPW_OK; i++) {
+    build.entry = bench_entry_at((int)entries->items[i]);
+    status = add_entry(&build);
+  }
+  json_decref(build.names);
+  return status;
+}
+
+/* Closes the gaps that dropped records have left. */
+static void compact(bench_sweep *sweep) {
+  size_t kept = 0;
+  for (size_t i = 0; i < sweep->count; i++) {
+    if (sweep->records[i] != NULL) {
+      sweep->records[kept++] = sweep->records[i];
+    }
+  }
+  sweep->count = kept;
+}
+
+static void drop(bench_sweep *sweep, size_t position) {
+  free_record(sweep->records[position]);
+  sweep->records[position] = NULL;
+}
+
+spw_status bench_sweep_filter(bench_sweep *sweep, const char *pattern) {
+  if (pattern == NULL || strcmp(pattern, "all") == 0) {
+    return SPW_OK;
+  }
+  const bool is_negated = pattern[0] == '-';
+  regex_t regex;
+  const int error = regcomp(&regex, pattern + is_negated, REG_EXTENDED | REG_NOSUB);
+  if (error != 0) {
+    char cause[BENCH_TEXT_CAPACITY];
+    regerror(error, &regex, cause, sizeof cause);
+    return SPW_FAIL(SPW_ERROR_ARGUMENT, "the filter '%s' is no regular expression: %s", pattern,
+                    cause);
+  }
+  for (size_t i = 0; i < sweep->count; i++) {
+    if ((regexec(&regex, sweep->records[i]->name, 0, NULL, 0) == 0) == is_negated) {
+      drop(sweep, i);
+    }
+  }
+  regfree(&regex);
+  compact(sweep);
+  return SPW_OK;
+}
+
+static bool belong_together(const bench_record *a, const bench_record *b) {
+  return a->what.window != NULL
+             ? bench_same_result(&a->what, &b->what)
+             : a->entry == b->entry && a->what.size == b->what.size && a->what.type == b->what.type;
+}
+
+void bench_sweep_shard(bench_sweep *sweep, int shard, int shard_count) {
+  int64_t group = 0;
+  for (size_t i = 0; i < sweep->count; i++) {
+    const bool is_last =
+        i + 1 == sweep->count || !belong_together(sweep->records[i], sweep->records[i + 1]);
+    /* Each deal starts one shard later, or one would get every `pair` and the other every `self`.
+     */
+    if ((group + group / shard_count) % shard_count != shard - 1) {
+      drop(sweep, i);
+    }
+    group += is_last;
+  }
+  compact(sweep);
+}
+
+void bench_sweep_free(bench_sweep *sweep) {
+  for (size_t i = 0; i < sweep->count; i++) {
+    free_record(sweep->records[i]);
+  }
+  spw_release(sweep->records);
+  *sweep = (bench_sweep){0};
+}

@@ -1,0 +1,177 @@
+/* One visit to a case: setting it up, verifying it, and timing one repetition. */
+#include "bench/run.h"
+
+#include "bench/controls/controls.h"
+#include "bench/device.h"
+#include "src/status.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+/* A call this long warms itself up. A first call gets longer, as it may build programs. */
+static const double long_call = 0.25, long_first_call = 5;
+
+static const double control_seconds = 0.002; /* of a repetition: they are taken often */
+
+enum { TIMED_CALLS_PER_WARM_UP = 4 };
+
+typedef struct sampler {
+  const bench_run *run;
+  bench_record *record;
+  spw_status status;
+} sampler;
+
+double bench_clock(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+bool bench_record_check(bench_record *record, spw_status status) {
+  if (status != SPW_OK) {
+    const bool is_skipped = record->visit.is_skipped || status == SPW_ERROR_MEMORY;
+    record->outcome = is_skipped ? BENCH_SKIPPED : BENCH_FAILED;
+    (void)snprintf(record->reason, sizeof record->reason, "%s", spw_error_message());
+  }
+  return status == SPW_OK;
+}
+
+static spw_status choose_context(const bench_run *run, bench_record *record) {
+  bench_visit *visit = &record->visit;
+  if (record->what.backend == SPW_BACKEND_OPENCL) {
+    visit->context = run->device;
+    return SPW_OK;
+  }
+  if (record->threads == spw_context_threads(run->host)) {
+    visit->context = run->host;
+    return SPW_OK;
+  }
+  return spw_context_create(&(spw_context_options){.threads = record->threads}, &visit->context);
+}
+
+static spw_status verify(bench_record *record) {
+  const bench_benchmark *benchmark = record->entry->benchmark;
+  const double started = bench_clock();
+  SPW_TRY(benchmark->run(&record->visit));
+  record->first_call = bench_clock() - started;
+  const spw_status status = benchmark->verify(&record->visit);
+  return status == SPW_ERROR_DATA ? SPW_FAIL(status, "wrong result: %s", spw_error_message())
+                                  : status;
+}
+
+bool bench_visit_begin(bench_run *run, bench_record *record) {
+  const double started = bench_clock();
+  const bool is_first = record->outcome == BENCH_PENDING;
+  record->visit.what = &record->what;
+  record->visit.host = run->host;
+  spw_status status = choose_context(run, record);
+  if (status == SPW_OK) {
+    status = record->entry->benchmark->set_up(&record->visit);
+  }
+  if (status == SPW_OK && is_first) {
+    status = verify(record);
+  }
+  *(is_first ? &run->checking : &record->spent) += bench_clock() - started;
+  return bench_record_check(record, status);
+}
+
+void bench_visit_end(bench_run *run, bench_record *record) {
+  bench_visit *visit = &record->visit;
+  if (visit->context != NULL) {
+    record->entry->benchmark->tear_down(visit);
+  }
+  if (visit->context != run->host && visit->context != run->device) {
+    spw_context_free(visit->context);
+  }
+  visit->context = NULL;
+  visit->state = NULL;
+}
+
+static bool call(void *data) {
+  sampler *sampling = data;
+  sampling->status = sampling->record->entry->benchmark->run(&sampling->record->visit);
+  return sampling->status == SPW_OK;
+}
+
+static spw_status evict(const bench_run *run, bench_record *record, spw_backend backend) {
+  const bench_record *copy = bench_run_control(run, "copy", backend);
+  return copy != NULL ? bench_evict(&copy->visit)
+                      : bench_skip(&record->visit, "a cold cache needs the copy control's memory");
+}
+
+static bool prepare(void *data) {
+  sampler *sampling = data;
+  bench_record *record = sampling->record;
+  if (record->is_cold && record->visit.crosses_bus) {
+    sampling->status = evict(sampling->run, record, SPW_BACKEND_CPU);
+  }
+  if (record->is_cold && sampling->status == SPW_OK) {
+    sampling->status = evict(sampling->run, record, record->what.backend);
+  }
+  return sampling->status == SPW_OK;
+}
+
+/* One call outside the host's timing, on which a device is timed: its clock slows the host down. */
+static spw_status rehearse(sampler *sampling, int64_t warm_up_calls, bench_sample *sample) {
+  for (int64_t i = 0; i < warm_up_calls; i++) {
+    if (!call(sampling)) {
+      return sampling->status;
+    }
+  }
+  if (!prepare(sampling)) {
+    return sampling->status;
+  }
+  spw_context *context = sampling->record->visit.context;
+  SPW_TRY(bench_device_clock_start(context));
+  call(sampling);
+  const spw_status stopped = bench_device_clock_stop(context, &sample->device_seconds);
+  return sampling->status != SPW_OK ? sampling->status : stopped;
+}
+
+/* For a call so long that one does for both clocks. */
+static spw_status time_once(sampler *sampling, bench_sample *sample) {
+  spw_context *context = sampling->record->visit.context;
+  const bench_loop loop = {NULL, call, sampling, 1, 0};
+  if (!prepare(sampling)) {
+    return sampling->status;
+  }
+  SPW_TRY(bench_device_clock_start(context));
+  bench_shim_time(&loop, &sample->timing);
+  const spw_status stopped = bench_device_clock_stop(context, &sample->device_seconds);
+  return sampling->status != SPW_OK ? sampling->status : stopped;
+}
+
+static spw_status take_sample(const bench_run *run, bench_record *record, bench_sample *sample) {
+  sampler sampling = {run, record, SPW_OK};
+  const bool is_first = record->sample_count == 0;
+  const int64_t iterations = record->is_cold ? 1
+                             : !is_first     ? record->samples[0].timing.iterations
+                             : bench_is_control(record->entry) ? 0
+                                                               : run->policy.iterations;
+  const bool is_long =
+      is_first ? record->first_call > long_first_call : record->host.median > long_call;
+  if (is_long && iterations <= 1) {
+    return time_once(&sampling, sample);
+  }
+  const int64_t warm_up_calls =
+      (iterations + TIMED_CALLS_PER_WARM_UP - 2) / TIMED_CALLS_PER_WARM_UP;
+  SPW_TRY(rehearse(&sampling, warm_up_calls, sample));
+  const double seconds =
+      bench_is_control(record->entry) ? control_seconds : run->policy.min_seconds;
+  const bench_loop loop = {prepare, call, &sampling, iterations, seconds};
+  bench_shim_time(&loop, &sample->timing);
+  return sampling.status;
+}
+
+bool bench_visit_sample(bench_run *run, bench_record *record) {
+  const double started = bench_clock();
+  bench_sample sample = {.started = started - run->started, .round = run->round};
+  spw_status status = take_sample(run, record, &sample);
+  if (status == SPW_OK) {
+    status = bench_record_add_sample(record, sample);
+  }
+  record->spent += bench_clock() - started;
+  record->outcome = BENCH_OK;
+  return bench_record_check(record, status);
+}

@@ -1,0 +1,191 @@
+/* The window benchmark's phases, and their verification. */
+#include "bench/window/window.h"
+
+#include "bench/device.h"
+#include "bench/table.h"
+#include "bench/text.h"
+#include "src/arithmetic.h"
+#include "src/memory.h"
+#include "src/opencl/device.h"
+#include "src/status.h"
+#include "src/tuning/tuning.h"
+
+typedef struct window_state {
+  bench_views views;
+  spw_tensor *host[2], *placed[2]; /* not its own; B is NULL unless a view reads it */
+  spw_plan *plan;
+} window_state;
+
+/* Two operands and, of up to twice their size, the result and the reference's. A device adds its
+ * own operands and result. */
+static int64_t footprint(const bench_case *what) {
+  const bench_window_axes *window = what->window;
+  const int64_t result = window->format == SPW_FORMAT_DENSE ? 1 : 2;
+  const int64_t copies = 2 + 2 * result + (what->backend == SPW_BACKEND_OPENCL ? 2 + result : 0);
+  const int64_t rotation =
+      window->file != NULL ? spw_min(window->file->columns, 1LL << 52) * 32 : 0;
+  return copies * bench_operand_bytes(what) + rotation;
+}
+
+static spw_status fetch_operands(bench_visit *visit, window_state *state) {
+  const bool is_resident = visit->what->window->phase != BENCH_TRANSFER;
+  const int count =
+      visit->what->window->is_self || spw_op_describe(visit->what->window->op)->arity == 1 ? 1 : 2;
+  for (int i = 0; i < count; i++) {
+    SPW_TRY(bench_operand(visit->what, visit->host, visit->host, i, &state->host[i]));
+    SPW_TRY(bench_operand(visit->what, visit->host, is_resident ? visit->context : visit->host, i,
+                          &state->placed[i]));
+  }
+  return SPW_OK;
+}
+
+static bool is_double(spw_type type) { return type == SPW_TYPE_F64 || type == SPW_TYPE_C128; }
+
+static spw_status prepare_expression(bench_visit *visit, window_state *state, spw_expr **expr) {
+  const spw_status status = bench_views_expression(&state->views, state->placed, expr);
+  if (status == SPW_ERROR_TYPE) {
+    return bench_skip(visit, spw_error_message());
+  }
+  SPW_TRY(status);
+  const spw_cl *cl = visit->context->cl;
+  if (cl != NULL && !spw_cl_info(cl)->has_f64 &&
+      (is_double(visit->what->type) || is_double(spw_expr_type(*expr)))) {
+    return bench_skip(visit, "the device has no double precision; try --type f32");
+  }
+  return visit->what->window->phase == BENCH_COMPUTE
+             ? spw_plan_create(visit->context, *expr, SPW_FORMAT_AUTO, &state->plan)
+             : SPW_OK;
+}
+
+/* Every tuned kernel but the dense transpose is one of the library's, and may serve a window. */
+static spw_status note_tuning(bench_visit *visit) {
+  const spw_tuning *tuning = NULL;
+  SPW_TRY(spw_tuning_of(visit->context, &tuning));
+  visit->tuning[0] = '\0';
+  for (int kernel = 0; kernel < SPW_TUNED_COUNT; kernel++) {
+    if (kernel != SPW_TUNED_transpose) {
+      BENCH_APPEND(visit->tuning, "%s%s: %s", visit->tuning[0] != '\0' ? "; " : "",
+                   spw_tunables[kernel].name, tuning->choices[kernel][visit->what->type].origin);
+    }
+  }
+  return SPW_OK;
+}
+
+static spw_status set_up(bench_visit *visit) {
+  window_state *state = visit->state = spw_allocate_zeroed(1, sizeof *state);
+  if (state == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  SPW_TRY(fetch_operands(visit, state));
+  const spw_arrays a = spw_tensor_arrays(state->host[0]);
+  SPW_TRY(bench_views_create(visit->what->window, a.rows, a.columns, &state->views));
+  visit->crosses_bus = visit->what->window->phase == BENCH_TRANSFER;
+  if (visit->context->cl != NULL) {
+    SPW_TRY(note_tuning(visit));
+  }
+  spw_expr *expr = NULL;
+  const spw_status status = prepare_expression(visit, state, &expr);
+  spw_expr_free(expr);
+  return status;
+}
+
+static spw_status transfer(spw_context *context, const window_state *state, spw_tensor **result) {
+  spw_tensor *uploaded[2] = {NULL}, *resident = NULL;
+  spw_status status = SPW_OK;
+  for (int i = 0; i < 2 && state->host[i] != NULL && status == SPW_OK; i++) {
+    status = spw_tensor_upload(context, state->host[i], &uploaded[i]);
+  }
+  if (status == SPW_OK) {
+    status = bench_views_compute(&state->views, context, uploaded, &resident);
+  }
+  if (status == SPW_OK) {
+    status = spw_tensor_download(resident, result);
+  }
+  spw_tensor_free(resident);
+  spw_tensor_free(uploaded[0]);
+  spw_tensor_free(uploaded[1]);
+  return status;
+}
+
+/* The phase's work. `result` stays NULL where the plan holds it. */
+static spw_status compute(const bench_visit *visit, spw_tensor **result) {
+  const window_state *state = visit->state;
+  if (state->plan != NULL) {
+    return spw_plan_compute(state->plan);
+  }
+  return visit->crosses_bus
+             ? transfer(visit->context, state, result)
+             : bench_views_compute(&state->views, visit->context, state->placed, result);
+}
+
+static spw_status run(bench_visit *visit) {
+  spw_tensor *result = NULL;
+  const spw_status status = compute(visit, &result);
+  spw_tensor_free(result);
+  return status;
+}
+
+/* A plan's result already holds the right values, and so may the pooled memory of a new one. They
+ * are spoilt first, or a call that wrote nothing would pass. */
+static spw_status compute_afresh(const bench_visit *visit, spw_tensor **on_host) {
+  const window_state *state = visit->state;
+  spw_tensor *planned = state->plan != NULL ? spw_plan_result(state->plan) : NULL;
+  spw_tensor *stale = NULL, *fresh = NULL;
+  spw_status status = planned != NULL ? SPW_OK : compute(visit, &stale);
+  if (status == SPW_OK) {
+    status = bench_spoil(planned != NULL ? planned : stale);
+  }
+  spw_tensor_free(stale);
+  if (status == SPW_OK) {
+    status = compute(visit, &fresh);
+  }
+  if (status == SPW_OK) {
+    status = spw_tensor_download(planned != NULL ? planned : fresh, on_host);
+  }
+  spw_tensor_free(fresh);
+  return status;
+}
+
+static double whole_bytes(const spw_tensor *tensor) {
+  const spw_arrays arrays = spw_tensor_arrays(tensor);
+  return bench_value_bytes(&arrays) + bench_index_bytes(&arrays);
+}
+
+static double bytes_to_move(const bench_visit *visit, const bench_expected *expected) {
+  const window_state *state = visit->state;
+  if (visit->crosses_bus) {
+    return whole_bytes(state->host[0]) + (state->host[1] ? whole_bytes(state->host[1]) : 0) +
+           whole_bytes(expected->result);
+  }
+  return expected->value_bytes + (state->plan != NULL ? 0 : expected->index_bytes);
+}
+
+static spw_status verify(bench_visit *visit) {
+  const window_state *state = visit->state;
+  bench_expected expected;
+  SPW_TRY(bench_expect(visit->what, &state->views, visit->host, state->host, &expected));
+  visit->bytes = bytes_to_move(visit, &expected);
+  visit->entries = spw_tensor_arrays(expected.result).entries;
+  spw_tensor *got = NULL;
+  SPW_TRY(compute_afresh(visit, &got));
+  const spw_status status =
+      bench_compare(got, expected.result, visit->what->window->op, visit->what->type);
+  spw_tensor_free(got);
+  return status;
+}
+
+static void tear_down(bench_visit *visit) {
+  window_state *state = visit->state;
+  if (state != NULL) {
+    spw_plan_free(state->plan);
+    spw_release(state->views.list);
+    spw_release(state);
+  }
+}
+
+const bench_benchmark bench_window = {.footprint = footprint,
+                                      .set_up = set_up,
+                                      .run = run,
+                                      .verify = verify,
+                                      .tear_down = tear_down,
+                                      .types = (1U << SPW_TYPE_COUNT) - 1};

@@ -1,0 +1,41 @@
+/* The check that every window case goes through. */
+#include "bench/window/window.h"
+#include "tests/support/support.h"
+
+static spw_status compare(spw_format format, spw_type type, spw_op op, const char *got,
+                          const char *wanted) {
+  spw_context *context = test_context(SPW_BACKEND_REFERENCE);
+  spw_tensor *x = test_tensor(context, format, type, got);
+  spw_tensor *y = test_tensor(context, format, type, wanted);
+  const spw_status status = bench_compare(x, y, op, type);
+  spw_tensor_free(x);
+  spw_tensor_free(y);
+  spw_context_free(context);
+  return status;
+}
+
+static spw_status compare_real(spw_op op, const char *got, const char *wanted) {
+  return compare(SPW_FORMAT_CSR, SPW_TYPE_F64, op, got, wanted);
+}
+
+Test(compare, nans_are_equal_and_so_are_the_zeros) {
+  ASSERT_OK(compare_real(SPW_OP_add, "nan . -0; . inf .", "-nan . 0; . inf ."));
+}
+
+Test(compare, it_names_the_first_difference) {
+  ASSERT_FAILS(compare_real(SPW_OP_add, "1 . 2", "1 . 3"), SPW_ERROR_DATA, "values[1] is 2, but");
+  ASSERT_FAILS(compare_real(SPW_OP_add, "1 2 .", "1 . 2"), SPW_ERROR_DATA, "indices[1] is 1, but");
+  ASSERT_FAILS(compare_real(SPW_OP_add, "1; .", ".; 1"), SPW_ERROR_DATA, "offsets[1] is 1, but");
+  ASSERT_FAILS(compare_real(SPW_OP_add, "1 0", "1 ."), SPW_ERROR_DATA, "entry count is 2");
+  ASSERT_FAILS(compare_real(SPW_OP_add, "1 .", "1"), SPW_ERROR_DATA, "column count is 2");
+  ASSERT_FAILS(compare(SPW_FORMAT_DENSE, SPW_TYPE_C64, SPW_OP_add, "1 2+3j", "1 2-3j"),
+               SPW_ERROR_DATA, "values[1] is 2+3j");
+}
+
+Test(compare, only_maths_functions_get_a_tolerance) {
+  ASSERT_FAILS(compare_real(SPW_OP_divide, "1.0000000000000002", "1"), SPW_ERROR_DATA, "values[0]");
+  ASSERT_OK(compare_real(SPW_OP_exp, "1.0000000000000002", "1"));
+  ASSERT_FAILS(compare_real(SPW_OP_exp, "1.000000000001", "1"), SPW_ERROR_DATA, "values[0]");
+  ASSERT_FAILS(compare_real(SPW_OP_exp, "nan", "1"), SPW_ERROR_DATA, "values[0]");
+  ASSERT_FAILS(compare_real(SPW_OP_exp, "1", "inf"), SPW_ERROR_DATA, "values[0]");
+}

@@ -1,0 +1,39 @@
+/* Shares and floors, from made-up times. */
+#include "bench/controls/controls.h"
+#include "bench/results/results.h"
+#include "tests/support/support.h"
+
+#include <math.h>
+
+static bench_record *add(bench_sweep *sweep, const bench_entry *entry, double bytes,
+                         double seconds) {
+  const bench_record record = {.entry = entry,
+                               .what = bench_control_case(SPW_BACKEND_CPU),
+                               .outcome = BENCH_OK,
+                               .visit.bytes = bytes};
+  ASSERT_OK(bench_sweep_add(sweep, &record, 1));
+  bench_record *added = sweep->records[sweep->count - 1];
+  ASSERT_OK(bench_record_add_sample(added, (bench_sample){.timing = {1, seconds, seconds}}));
+  return added;
+}
+
+static bool is_near(double got, double wanted) { return fabs(got - wanted) < 1e-12 * wanted; }
+
+Test(figures, the_floor_is_the_bytes_at_copy_speed_plus_a_launch) {
+  bench_run run = {.host = test_context(SPW_BACKEND_CPU)};
+  add(&run.controls, &bench_controls[0], 1e9, 0.01);
+  add(&run.controls, &bench_controls[2], 0, 0.25);
+  bench_record *record = add(&run.cases, bench_entry_at(0), 50e9, 2);
+  bench_rates rates = bench_rates_of(&run, record);
+  cr_assert(is_near(rates.gb_per_s, 25) && is_near(rates.copy_share, 0.25));
+  cr_assert(is_near(rates.floor_seconds, 0.75) && !rates.fits_in_cache);
+
+  record->visit.bytes = 1000;
+  cr_assert(bench_rates_of(&run, record).fits_in_cache);
+  record->is_cold = true;
+  cr_assert(!bench_rates_of(&run, record).fits_in_cache);
+  record->visit.crosses_bus = true;
+  cr_assert(bench_rates_of(&run, record).copy_share == 0);
+  bench_sweep_free(&run.controls);
+  bench_run_close(&run);
+}

@@ -1,0 +1,28 @@
+/* The settings of `spwin bench`. */
+#ifndef SPW_CLI_BENCH_H
+#define SPW_CLI_BENCH_H
+
+#include "bench/results/results.h"
+#include "tools/cli/cli.h"
+
+typedef struct cli_output {
+  const char *path; /* NULL if it is not wanted */
+  bench_printer *print;
+} cli_output;
+
+/* --json, -r, --benchmark_out, and --benchmark_format for standard output. */
+enum { CLI_JSON, CLI_CSV, CLI_BENCHMARK_OUT, CLI_BENCHMARK_FORMAT, CLI_OUTPUT_COUNT };
+
+typedef struct cli_bench_settings {
+  bench_request request;
+  bench_policy policy;
+  bench_shard shard;
+  bool lists, shows_properties;
+  const char *filter, *device, *save_folder;
+  cli_list matrices;
+  cli_output outputs[CLI_OUTPUT_COUNT];
+} cli_bench_settings;
+
+int cli_bench_parse(int argc, char **argv, cli_bench_settings *settings);
+
+#endif
