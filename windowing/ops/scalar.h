@@ -38,10 +38,11 @@ static inline spw_u64 spw_integer_power(spw_i64 base, spw_i64 exponent) {
 #define SPW_PARAMETERS_1(type) (type a)
 #define SPW_PARAMETERS_2(type) (type a, type b)
 #define SPW_PARAMETERS_3(type) (spw_b8 a, type b, type c)
-#define SPW_DEFINE_FUNCTION(op, arity, type, result, formula)                                      \
-  static inline result spw_##op##_##type SPW_PARAMETERS_##arity(spw_##type) { return formula; }
+#define SPW_DEFINE_FUNCTION(stem, arity, type, result, formula)                                    \
+  static inline result stem##_##type SPW_PARAMETERS_##arity(spw_##type) { return formula; }
+/* The name is pasted before it is passed on, as some drivers make a macro of `exp`. */
 #define SPW_DEFINE_OP(op, symbol, arity, rule, intersects, i, r, z)                                \
-  SPW_LOOPS_##rule(SPW_DEFINE_FUNCTION, op, arity, i, r, z)
+  SPW_LOOPS_##rule(SPW_DEFINE_FUNCTION, spw_##op, arity, i, r, z)
 
 /* NOLINTNEXTLINE(bugprone-narrowing-conversions,misc-redundant-expression): wrapping, NaN tests */
 SPW_OPS(SPW_DEFINE_OP)
