@@ -17,3 +17,5 @@ library_sources += embed_opencl.process(
   'splice.cl',
   'turn.cl',
 )
+
+subdir('merge')

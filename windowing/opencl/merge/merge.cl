@@ -1,0 +1,170 @@
+/* The merge: each work-group turns one tile of the operands into its stretch of the result.
+ *
+ * The host defines, besides what windowing/opencl/source.h describes:
+ *   GROUP, ITEMS      work-items in a group, and the entries that each merges
+ *   SEGMENTS          the most lines in a tile, times the operands
+ *   BATCH             entries whose values a work-item loads at once
+ *   FETCH_AHEAD       whether values are called into the cache while their indices are merged
+ *   USE_PTX           whether to use NVIDIA's own instructions
+ *   WIDE_OPERANDS     how many operands have 64-bit indices
+ *   WIDE_KEYS, WIDE_RESULT, HAS_STEPS, HAS_LISTS
+ *   PRUNES, KEEPS_STRUCTURE    the rule of spw_keep
+ *   TRACES            0 for a result, 1 for a recipe
+ *   REFILL_ITEMS, REFILL_BATCH entries that each work-item refills, in all and at once */
+#include "windowing/opencl/merge/shared.h"
+
+#include "windowing/opencl/merge/group.cl"
+
+#include "windowing/opencl/merge/window.cl"
+
+#include "windowing/opencl/merge/cuts.cl"
+#include "windowing/opencl/merge/values.cl"
+
+#include "windowing/opencl/merge/tile.cl"
+
+#if WIDE_RESULT
+typedef long result_index;
+#else
+typedef int result_index;
+#endif
+
+/* ---- 4. Choose the entries ------------------------------------------------------------------ */
+
+/* Leaves in `heads` a flag for each merged key: whether it starts an entry that is kept. */
+INLINE void judge_entries(const tile *t, const formula *f) {
+  for (uint first = work_item(); first < t->size; first += BATCH * GROUP) {
+    const int count = (t->size - first + GROUP - 1) / GROUP;
+    inputs loaded[BATCH];
+    FOR_ITEMS(i, count, BATCH) {
+      sources from = sources_of(t, first + i * GROUP);
+      from.present = is_head(t, first + i * GROUP) ? from.present : 0;
+      loaded[i] = fetch(f, &from);
+    }
+    FOR_ITEMS(i, count, BATCH) {
+      t->space->heads[first + i * GROUP] = loaded[i].present && is_kept(f, compute(f, loaded[i]));
+    }
+  }
+  meet();
+}
+
+/* Lists the tile's entries in `heads`, and counts them. The group must meet before it reads them. */
+INLINE uint choose_entries(const tile *t, const formula *f) {
+  const bool judges = PRUNES && !TRACES;
+  if (judges) {
+    judge_entries(t, f);
+  }
+  const uint first = work_item() * ITEMS;
+  const int count = (int)t->size - (int)first;
+  bool is_chosen[ITEMS];
+  uint chosen = 0;
+  FOR_ITEMS(i, count, ITEMS) {
+    is_chosen[i] = judges ? t->space->heads[first + i] : is_head(t, first + i);
+    chosen += is_chosen[i];
+  }
+  group_sum sum = group_scan(&t->space->scans[0], chosen);
+  FOR_ITEMS(i, count, ITEMS) {
+    if (is_chosen[i]) {
+      t->space->heads[sum.before++] = first + i;
+    }
+  }
+  return sum.total;
+}
+
+/* ---- 5. Write them -------------------------------------------------------------------------- */
+
+#if TRACES
+#include "windowing/opencl/merge/recipe.cl"
+#else
+
+INLINE void write_offsets(const tile *t, uint count, ulong earlier,
+                          __global result_index *offsets) {
+  if (t->space->number == 0 && work_item() == 0) {
+    offsets[0] = 0;
+  }
+  /* The last work-items have the fewest entries to write. */
+  for (uint ended = GROUP - work_item(); ended <= t->ended_lines; ended += GROUP) {
+    offsets[t->first_line + ended] = earlier + count_in_lines(t, count, ended);
+  }
+}
+
+/* Neighbouring work-items write neighbouring entries, starting on a boundary of LANES of them. */
+INLINE void write_entries(const tile *t, const formula *f, int count, ulong earlier,
+                          __global result_index *indices, __global result_value *values) {
+  int first = (int)work_item() - (int)(earlier % LANES);
+  for (first += first < 0 ? GROUP : 0; first < count; first += BATCH * GROUP) {
+    const int left = (uint)(count - first + GROUP - 1) / GROUP;
+    inputs loaded[BATCH];
+    FOR_ITEMS(i, left, BATCH) {
+      const uint head = t->space->heads[first + i * GROUP];
+      const sources from = sources_of(t, head);
+      loaded[i] = fetch(f, &from);
+      (indices + earlier + first)[i * GROUP] = place_of(t, head);
+    }
+    FOR_ITEMS(i, left, BATCH) {
+      (values + earlier + first)[i * GROUP] = compute(f, loaded[i]).value;
+    }
+  }
+}
+
+#endif
+
+/* ---- The kernel ----------------------------------------------------------------------------- */
+
+/* A tile of whole lines may turn out too large. The host then starts again with cuts, so the
+ * remaining tiles only keep the chain moving. */
+INLINE void give_up(const tile *t, __global ulong *chain, ulong epoch, __global long *report) {
+  if (work_item() == 0) {
+    publish_link(chain, epoch, t->space->number, LINK_IS_RUNNING);
+    if (!t->space->is_given_up) {
+      write_shared_word(chain + SPW_CHAIN_GIVEN_UP, epoch);
+      report[SPW_REPORT_CROWDED] = 1;
+    }
+  }
+}
+
+/* Entries beyond the job's room are counted but not written. With TRACES, `values` is the trace. */
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+merge_tiles(PATTERN_PARAMETERS, program_constants constants, const __global cut *cuts,
+            __global ulong *chain, __global long *report, __global result_index *offsets,
+            __global result_index *indices, __global void *values) {
+  __local tile_space space;
+  if (work_item() == 0) {
+    const uint number = take_ticket(chain, job.tile_count);
+    space.is_given_up = read_shared_word(chain + SPW_CHAIN_GIVEN_UP) == job.epoch;
+    space.number = number;
+  }
+  if (work_item() == GROUP - 1) {
+    __local pattern *patterns = space.patterns;
+    OPERANDS(SHARE_PATTERN)
+    space.starts[0] = 0;
+  }
+  meet();
+
+  tile t = open_tile(&space, &job, cuts);
+  if (!space.is_given_up) {
+    assign_slots(&t, tables);
+  }
+  if (space.is_given_up || t.size > CAPACITY) {
+    give_up(&t, chain, job.epoch, report);
+    return;
+  }
+  load_keys(&t, tables, job.width);
+  for (uint operand = 1; operand < OPERAND_COUNT; operand++) {
+    merge_run(&t, operand);
+  }
+  const formula f = FORMULA;
+  const uint count = choose_entries(&t, &f);
+  const ulong earlier =
+      look_back(chain, job.epoch, space.number, count, &space.scans[1], &space.earlier_entries);
+  if (space.number == job.tile_count - 1 && work_item() == 0) {
+    report[SPW_REPORT_ENTRIES] = earlier + count;
+  }
+  if (earlier + count <= job.room) {
+#if TRACES
+    write_trace(&t, &f, count, (__global position *)values + earlier, job.room);
+#else
+    write_entries(&t, &f, count, earlier, indices, values);
+    write_offsets(&t, count, earlier, offsets);
+#endif
+  }
+}

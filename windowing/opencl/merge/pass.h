@@ -1,0 +1,89 @@
+/* What the files of the merge share: one program on its way to the device. */
+#ifndef SPW_OPENCL_MERGE_PASS_H
+#define SPW_OPENCL_MERGE_PASS_H
+
+#include "src/tuning/kernels.h"
+#include "windowing/engine.h"
+#include "windowing/opencl/merge/shared.h"
+#include "windowing/opencl/source.h"
+
+typedef struct spw_merge_pass {
+  spw_context *context;
+  const spw_program *program;
+  spw_merge_parameters parameters;
+  spw_cl_source source;
+  spw_cl_constants constants;
+
+  /* The windows. What they are expected to hold assumes evenly spread entries. */
+  spw_cl_buffer *tables; /* NULL if there are none */
+  int wide_operands;
+  bool has_steps, has_lists;
+  double expected_reads; /* hidden entries included */
+  double expected_shown[SPW_MAX_VIEWS];
+
+  /* The tiles */
+  spw_merge_job job;
+  spw_cl_buffer *cuts; /* NULL while tiles are whole lines */
+  int64_t items;       /* of a tile, for each work-item */
+  bool wide_keys;
+
+  /* What the kernels write */
+  bool wide_result, traces;
+
+  /* These two are large, and are left uninitialised beyond the part in use. */
+  spw_merge_window windows[SPW_MAX_VIEWS];
+  spw_cl_program_key key;
+} spw_merge_pass;
+
+/* ---- windows.c ------------------------------------------------------------------------------ */
+
+spw_status spw_merge_describe_windows(spw_merge_pass *pass);
+
+/* ---- tiles.c -------------------------------------------------------------------------------- */
+
+/* Chooses tiles of equally many lines, unless lines are expected to be too long for that. */
+spw_status spw_merge_choose_tiles(spw_merge_pass *pass);
+
+/* Measures the lines, and cuts tiles that are sure to fit. It corrects what was expected. */
+spw_status spw_merge_cut_tiles(spw_merge_pass *pass);
+
+/* The most segments in a tile: one for each line and operand. */
+int64_t spw_merge_segments(const spw_merge_pass *pass);
+
+/* ---- launch.c ------------------------------------------------------------------------------- */
+
+/* A group of one work-item, as suits a CPU, does the work of this many. */
+static inline int64_t spw_merge_stand_ins(const spw_merge_pass *pass) {
+  return pass->parameters.group_size == 1 ? 256 : 1;
+}
+
+/* How many entries a group refills. */
+int64_t spw_merge_refill_span(const spw_merge_pass *pass);
+
+spw_status spw_merge_kernel(const spw_merge_pass *pass, const char *name, spw_cl_kernel **kernel);
+
+/* Launches a kernel that takes PATTERN_PARAMETERS, and then `rest`. */
+spw_status spw_merge_launch(const spw_merge_pass *pass, const char *name, spw_cl_grid grid,
+                            const spw_cl_argument *rest, size_t rest_count);
+
+enum { SPW_MERGE_RETILED = -1 };
+
+/* Merges all tiles into these arrays, which are complete if `entries` comes to at most `room`. If a
+ * tile overflowed, the pass gets cuts and `entries` is SPW_MERGE_RETILED: run it again. */
+spw_status spw_merge_run(spw_merge_pass *pass, spw_cl_buffer *offsets, spw_cl_buffer *indices,
+                         spw_cl_buffer *values, int64_t room, int64_t *entries);
+
+/* ---- recipe.c ------------------------------------------------------------------------------- */
+
+/* For a pass that has made a result of `entries`. It may leave `recipe` NULL. */
+spw_status spw_merge_record(spw_merge_pass *pass, int64_t entries, spw_recipe **recipe);
+
+/* ---- reorder.c ------------------------------------------------------------------------------ */
+
+/* Whether an inner axis is a list that does not rise, which only spw_merge_reordered() takes. */
+bool spw_merge_needs_reordering(const spw_program *program);
+
+spw_status spw_merge_reordered(spw_context *context, const spw_program *program,
+                               spw_matrix **result);
+
+#endif

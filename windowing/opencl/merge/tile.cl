@@ -1,0 +1,247 @@
+/* A tile's indices, merged in local memory.
+ *
+ * Each entry that the tile reads gets a slot: operand by operand, line by line, in the window's
+ * order. Its key is its line within the tile above its spot. Each operand's keys are thus one sorted
+ * run, however many lines they span, and merging the runs brings the entries of one place together.
+ */
+
+#define CAPACITY (GROUP * ITEMS)
+
+#if WIDE_KEYS
+typedef ulong key;
+#else
+typedef uint key;
+#endif
+
+/* No entry has this key, since the highest spot of a line is even. */
+#define NO_KEY ((key)-1)
+
+typedef struct {
+  key keys[CAPACITY + 1];
+  ushort slots[OPERAND_COUNT > 1 ? CAPACITY + 1 : 1]; /* where each merged key came from */
+  ushort heads[CAPACITY]; /* for each entry of the result, where its merged keys start */
+
+  /* Segment `operand * lines + line` fills the slots from its start on. A slot's entry lies at the
+   * segment's origin plus the slot, or minus it if the operand runs backwards. */
+  ushort starts[SEGMENTS + 1];
+  position origins[SEGMENTS];
+
+  pattern patterns[OPERAND_COUNT];
+  scan_space scans[2];
+  ulong earlier_entries;
+  uint number, is_given_up;
+} tile_space;
+
+typedef struct {
+  __local tile_space *space;
+  const __global cut *cuts; /* the one before the tile and the one after it, or none */
+  long first_line;
+  uint lines;       /* that it reads from */
+  uint ended_lines; /* that end inside it */
+  uint place_bits;
+  uint size; /* in slots */
+} tile;
+
+INLINE tile open_tile(__local tile_space *space, const spw_merge_job *job,
+                      const __global cut *cuts) {
+  tile t = {space, 0, space->number * job->tile_lines, 0, 0, job->place_bits, 0};
+  if (job->tile_lines > 0) {
+    t.lines = t.ended_lines = min(job->tile_lines, job->lines - t.first_line);
+  } else {
+    t.cuts = cuts + space->number;
+    t.first_line = t.cuts[0].line;
+    t.ended_lines = t.cuts[1].line - t.first_line;
+    t.lines = t.ended_lines + (t.cuts[1].splits[0] != UNKNOWN);
+  }
+  return t;
+}
+
+/* The slot after the last of an operand. */
+INLINE uint run_end(const tile *t, uint operand) {
+  return t->space->starts[(operand + 1) * t->lines];
+}
+
+/* ---- 1. Locate ------------------------------------------------------------------------------ */
+
+INLINE segment locate_in_tile(const tile *t, const __global long *tables, uint operand, uint line) {
+  const __local pattern *source = &t->space->patterns[operand];
+  const position from = t->cuts && line == 0 ? t->cuts[0].splits[operand] : UNKNOWN;
+  const position to = t->cuts && line == t->ended_lines ? t->cuts[1].splits[operand] : UNKNOWN;
+  const bool backwards = runs_backwards(source);
+  return locate(source, tables, t->first_line + line, backwards ? to : from, backwards ? from : to);
+}
+
+/* Gives each segment its slots, and sets the tile's size. That may exceed the capacity. */
+INLINE void assign_slots(tile *t, const __global long *tables) {
+  const uint segments = OPERAND_COUNT * t->lines;
+  for (uint first = 0; first < segments; first += GROUP) {
+    const uint number = first + work_item();
+    const uint operand = min(number / t->lines, OPERAND_COUNT - 1u);
+    segment found = {0, 0};
+    if (number < segments) {
+      found = locate_in_tile(t, tables, operand, number - operand * t->lines);
+    }
+    const uint length = min(found.end - found.begin, (position)CAPACITY + 1);
+    const group_sum sum = group_scan(&t->space->scans[0], length);
+    const uint start = t->size + sum.before;
+    if (number < segments) {
+      const bool backwards = runs_backwards(&t->space->patterns[operand]);
+      t->space->origins[number] = backwards ? found.end - 1 + start : found.begin - start;
+      t->space->starts[number + 1] = start + length;
+    }
+    t->size += sum.total;
+    meet();
+  }
+}
+
+INLINE position position_of(position origin, bool backwards, uint slot) {
+  return backwards ? origin - slot : origin + slot;
+}
+
+/* ---- 2. Load -------------------------------------------------------------------------------- */
+
+/* A work-item's walk over rising slots. It looks a segment up only on leaving the one before. */
+typedef struct {
+  uint next_segment, end_slot, operand, line;
+  position origin;
+} slot_walk;
+
+INLINE void walk_to(const tile *t, slot_walk *walk, uint slot) {
+  const __local ushort *ends = t->space->starts + 1;
+  uint low = walk->next_segment, high = OPERAND_COUNT * t->lines - 1;
+  for (uint middle = low; ends[low] <= slot; middle = (low + high) / 2) {
+    if (ends[middle] <= slot) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  while (OPERAND_COUNT > 1 && low >= (walk->operand + 1) * t->lines) {
+    walk->operand++;
+  }
+  walk->next_segment = low + 1;
+  walk->end_slot = ends[low];
+  walk->line = low - walk->operand * t->lines;
+  walk->origin = t->space->origins[low];
+}
+
+/* Fills in the keys. All of a work-item's loads are under way before it uses the first. */
+INLINE void load_keys(const tile *t, const __global long *tables, position width) {
+  const __local pattern *patterns = t->space->patterns;
+  const int first = work_item() / LANES * (LANES * ITEMS) + work_item() % LANES;
+  const int count = ((int)t->size - first + LANES - 1) / LANES;
+  source_index indices[ITEMS];
+  uint homes[ITEMS];
+  slot_walk walk = {0, 0, 0, 0, 0};
+  FOR_ITEMS(i, count, ITEMS) {
+    const uint slot = first + i * LANES;
+    if (slot >= walk.end_slot) {
+      walk_to(t, &walk, slot);
+    }
+    const __local pattern *source = &patterns[walk.operand];
+    const position at = position_of(walk.origin, runs_backwards(source), slot);
+    indices[i] = read_index(source, source->indices, at);
+    if (FETCH_AHEAD && !HAS_STEPS && !HAS_LISTS) {
+      fetch_ahead(source->values + (ulong)at * source->value_size);
+    }
+    homes[i] = walk.line << 8 | walk.operand;
+  }
+  FOR_ITEMS(i, count, ITEMS) {
+    const spot own = spot_of(&patterns[homes[i] & 0xff], tables, indices[i], width);
+    t->space->keys[first + i * LANES] = (key)(homes[i] >> 8) << t->place_bits | (key)own;
+  }
+  meet();
+}
+
+/* ---- 3. Merge ------------------------------------------------------------------------------- */
+
+/* How many of the first `count` merged keys come from the run before `split`, which wins ties. */
+INLINE uint merge_path(const __local key *keys, uint split, uint end, uint count) {
+  uint low = sub_sat(count, end - split), high = min(count, split);
+  while (low < high) {
+    const uint middle = (low + high) / 2;
+    if (keys[middle] <= keys[split + count - 1 - middle]) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+/* Merges an operand's run into all that lies before it. Each work-item makes ITEMS keys in a row;
+ * an odd number keeps them off one another's memory banks. */
+INLINE void merge_run(const tile *t, uint operand) {
+  __local key *keys = t->space->keys;
+  const uint split = run_end(t, operand - 1), end = run_end(t, operand);
+  const uint first = work_item() * ITEMS;
+  const int count = (int)end - (int)first;
+  key merged[ITEMS];
+  uint slots[ITEMS];
+  if (count > 0) {
+    uint left = merge_path(keys, split, end, first), right = split + first - left;
+    key left_key = left < split ? keys[left] : NO_KEY;
+    key right_key = right < end ? keys[right] : NO_KEY;
+    FOR_ITEMS(i, count, ITEMS) {
+      const bool takes_left = left_key <= right_key;
+      const uint taken = takes_left ? left : right;
+      merged[i] = min(left_key, right_key);
+      slots[i] = operand > 1 && takes_left ? t->space->slots[taken] : taken;
+      const key next = taken + 1 < (takes_left ? split : end) ? keys[taken + 1] : NO_KEY;
+      left += takes_left;
+      right += !takes_left;
+      left_key = takes_left ? next : left_key;
+      right_key = takes_left ? right_key : next;
+    }
+  }
+  meet();
+  FOR_ITEMS(i, count, ITEMS) {
+    keys[first + i] = merged[i];
+    t->space->slots[first + i] = slots[i];
+  }
+  meet();
+}
+
+/* Whether the merged key at `at` is the first of a place that the window shows. */
+INLINE bool is_head(const tile *t, uint at) {
+  const key own = t->space->keys[at];
+  return (own & 1) != 0 && (at == 0 || t->space->keys[at - 1] != own);
+}
+
+INLINE sources sources_of(const tile *t, uint head) {
+  const __local tile_space *space = t->space;
+  const key own = space->keys[head];
+  const uint line = own >> t->place_bits;
+  sources found;
+  found.present = 0;
+  bool has_more = true;
+#pragma unroll
+  for (uint j = 0; j < OPERAND_COUNT; j++) {
+    const uint slot = OPERAND_COUNT > 1 ? space->slots[head] : head;
+    const bool is_present = has_more && (j == OPERAND_COUNT - 1 || slot < run_end(t, j));
+    found.at[j] =
+        position_of(space->origins[j * t->lines + line], runs_backwards(&space->patterns[j]), slot);
+    found.present |= (uint)is_present << j;
+    head += is_present;
+    has_more = has_more && head < t->size && space->keys[head] == own;
+  }
+  return found;
+}
+
+INLINE ulong place_of(const tile *t, uint head) {
+  return (t->space->keys[head] & (NO_KEY >> (8 * sizeof(key) - t->place_bits))) >> 1;
+}
+
+/* How many of the tile's `count` result entries lie in its first `lines` lines. */
+INLINE uint count_in_lines(const tile *t, uint count, uint lines) {
+  uint low = 0, high = count;
+  while (low < high) {
+    const uint middle = (low + high) / 2;
+    if (t->space->keys[t->space->heads[middle]] >> t->place_bits < lines) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}

@@ -1,0 +1,130 @@
+/* Dividing the result among work-groups. */
+#include "windowing/opencl/merge/pass.h"
+
+#include "src/status.h"
+#include "windowing/opencl/scan.h"
+
+#include <math.h>
+
+/* Cuts need tiles of a few lines, and of a few entries for each operand. */
+enum { FEWEST_LINES = 4, FEWEST_SLOTS_PER_OPERAND = 8 };
+
+/* A cut may fall short by this share of a tile, which spares most lines a search. */
+enum { TOLERANCES_PER_TILE = 8 };
+
+int64_t spw_merge_segments(const spw_merge_pass *pass) {
+  return spw_max(pass->parameters.segments, FEWEST_LINES * pass->program->operand_count);
+}
+
+static int64_t capacity_of(const spw_merge_pass *pass) {
+  return pass->items * pass->parameters.group_size;
+}
+
+static void set_items(spw_merge_pass *pass, int64_t items) {
+  const int64_t fewest = spw_divide_up(FEWEST_SLOTS_PER_OPERAND * pass->program->operand_count,
+                                       pass->parameters.group_size);
+  pass->items = spw_max(items * spw_merge_stand_ins(pass), fewest);
+}
+
+/* The most lines in a tile, if `wanted` would be best. Narrow keys are worth somewhat fewer. */
+static int64_t choose_keys(spw_merge_pass *pass, int64_t wanted) {
+  const int64_t lines = spw_min(wanted, spw_merge_segments(pass) / pass->program->operand_count);
+  const int64_t place_bits = pass->job.place_bits;
+  const int64_t narrow_lines = place_bits < 32 ? INT64_C(1) << (32 - place_bits) : 0;
+  pass->wide_keys = narrow_lines < spw_max(lines / 2, FEWEST_LINES);
+  return spw_min(lines, pass->wide_keys ? INT64_C(1) << spw_min(64 - place_bits, 32) : narrow_lines);
+}
+
+/* How many entries a tile may be expected to hold. At random, it then overflows a few times in a
+ * million, even if all operands have the same pattern. */
+static double safe_load(const spw_merge_pass *pass) {
+  const double deviations = 4.5;
+  const double margin = deviations * sqrt(pass->program->operand_count) / 2;
+  const double capacity = (double)capacity_of(pass);
+  const double root = sqrt(capacity + margin * margin) - margin;
+  return fmax(root * root, capacity / 2);
+}
+
+/* Whole lines in a tile, or 0 if not even one is likely to fit. */
+static int64_t lines_that_fit(const spw_merge_pass *pass) {
+  const double lines = (double)pass->job.lines;
+  return (int64_t)fmin(lines, safe_load(pass) * lines / fmax(pass->expected_reads, 1));
+}
+
+spw_status spw_merge_choose_tiles(spw_merge_pass *pass) {
+  spw_merge_job *job = &pass->job;
+  job->lines = spw_outer_size(&pass->program->result);
+  job->width = spw_inner_size(&pass->program->result);
+  job->place_bits = spw_bits_below(2 * job->width + 1);
+
+  /* What fits the device all at once is a matter of latency, and small tiles finish sooner. */
+  const int64_t units = spw_cl_info(pass->context->cl)->compute_units;
+  set_items(pass, pass->parameters.small_items);
+  int64_t lines = lines_that_fit(pass);
+  if (lines * units * pass->parameters.small_tiles < job->lines) {
+    set_items(pass, pass->parameters.items);
+    lines = lines_that_fit(pass);
+  }
+  if (lines == 0) {
+    return spw_merge_cut_tiles(pass);
+  }
+  job->tile_lines = choose_keys(pass, spw_min(lines, spw_divide_up(job->lines, units)));
+  job->tile_count = spw_divide_up(job->lines, job->tile_lines);
+  return SPW_OK;
+}
+
+/* Leaves the running sums of the lines' weights in `starts`. */
+static spw_status weigh_lines(const spw_merge_pass *pass, spw_cl_buffer *starts, int64_t *total) {
+  spw_cl *cl = pass->context->cl;
+  const int64_t group_size = pass->parameters.group_size;
+  const int64_t work_items = spw_divide_up(pass->job.lines, spw_merge_stand_ins(pass));
+  const spw_cl_argument weights = spw_cl_pointer(starts);
+  spw_cl_buffer *mailbox = NULL;
+  int64_t report[SPW_CL_MAILBOX_WORDS];
+  SPW_TRY(spw_cl_mailbox(cl, &mailbox));
+  SPW_TRY(spw_merge_launch(pass, "weigh_lines", spw_cl_cover(work_items, group_size), &weights, 1));
+  SPW_TRY(spw_cl_scan(starts, 64, pass->job.lines, mailbox));
+  SPW_TRY(spw_cl_collect(cl, report));
+  *total = report[0];
+  return SPW_OK;
+}
+
+static void correct_expectation(spw_merge_pass *pass, int64_t reads) {
+  for (int j = 0; j < pass->program->operand_count && pass->expected_reads > 0; j++) {
+    pass->expected_shown[j] *= (double)reads / pass->expected_reads;
+  }
+  pass->expected_reads = (double)reads;
+}
+
+static spw_status place_cuts(spw_merge_pass *pass, spw_cl_buffer *starts) {
+  spw_merge_job *job = &pass->job;
+  int64_t weight = 0;
+  SPW_TRY(weigh_lines(pass, starts, &weight));
+  correct_expectation(pass, weight - job->lines * job->line_weight);
+  job->tile_count = spw_divide_up(weight, job->tile_weight);
+
+  const size_t cut_size = (size_t)(1 + pass->program->operand_count) * sizeof(int64_t);
+  SPW_TRY(spw_cl_allocate(pass->context->cl, job->tile_count + 1, cut_size, &pass->cuts));
+  const spw_cl_argument arguments[] = {spw_cl_pointer(starts), spw_cl_pointer(pass->cuts)};
+  const spw_cl_grid grid =
+      spw_cl_cover(job->tile_count + 1, spw_min(pass->parameters.group_size, 32));
+  return spw_merge_launch(pass, "place_cuts", grid, arguments, SPW_COUNT_OF(arguments));
+}
+
+spw_status spw_merge_cut_tiles(spw_merge_pass *pass) {
+  spw_merge_job *job = &pass->job;
+  set_items(pass, pass->parameters.items);
+  job->tile_lines = 0;
+  job->tolerance = capacity_of(pass) / TOLERANCES_PER_TILE;
+  job->tile_weight = capacity_of(pass) - job->tolerance;
+
+  /* A tile has parts of two lines, and between them those whose weight it holds. */
+  const int64_t most_lines = choose_keys(pass, spw_max(job->lines, FEWEST_LINES));
+  job->line_weight = most_lines >= job->lines ? 1 : spw_divide_up(job->tile_weight, most_lines - 2);
+
+  spw_cl_buffer *starts = NULL;
+  SPW_TRY(spw_cl_allocate(pass->context->cl, job->lines + 1, sizeof(int64_t), &starts));
+  const spw_status status = place_cuts(pass, starts);
+  spw_cl_release(starts);
+  return status;
+}
