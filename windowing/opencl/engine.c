@@ -2,6 +2,7 @@
 
 #include "formats/device.h"
 #include "src/status.h"
+#include "windowing/opencl/merge/merge.h"
 
 spw_status spw_cl_convert(spw_context *context, spw_matrix *source, spw_format format,
                           spw_matrix **result) {
@@ -20,6 +21,7 @@ spw_status spw_cl_convert(spw_context *context, spw_matrix *source, spw_format f
 }
 
 const spw_engine spw_opencl_engine = {
+    .merge = spw_cl_merge,
     .dense = spw_cl_dense,
     .create = spw_matrix_create_resident,
     .convert = spw_cl_convert,

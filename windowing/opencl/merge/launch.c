@@ -110,10 +110,10 @@ spw_status spw_merge_run(spw_merge_pass *pass, spw_cl_buffer *offsets, spw_cl_bu
   pass->job.room = room;
   SPW_TRY(prepare_chain(cl, &pass->job, &chain));
   SPW_TRY(spw_cl_mailbox(cl, &mailbox));
-  const spw_cl_argument arguments[] = {
-      pass->constants.argument, spw_cl_pointer(pass->cuts), spw_cl_pointer(chain),
-      spw_cl_pointer(mailbox),  spw_cl_pointer(offsets),    spw_cl_pointer(indices),
-      spw_cl_pointer(values)};
+  const spw_cl_argument arguments[] = {pass->constants.argument, spw_cl_pointer(pass->cuts),
+                                       spw_cl_pointer(chain),    spw_cl_pointer(mailbox),
+                                       spw_cl_pointer(offsets),  spw_cl_pointer(indices),
+                                       spw_cl_pointer(values)};
   const spw_cl_grid grid = {{pass->job.tile_count, 1}, {pass->parameters.group_size, 1}};
   SPW_TRY(spw_merge_launch(pass, "merge_tiles", grid, arguments, SPW_COUNT_OF(arguments)));
 

@@ -75,8 +75,8 @@ static spw_status trace_union(recording *record, int64_t entries) {
     room = entries;
     spw_cl_release(record->trace);
     record->trace = NULL;
-    SPW_TRY(spw_cl_allocate(pass->context->cl, room, (size_t)record->columns * record->position_size,
-                            &record->trace));
+    SPW_TRY(spw_cl_allocate(pass->context->cl, room,
+                            (size_t)record->columns * record->position_size, &record->trace));
     SPW_TRY(spw_merge_run(pass, NULL, NULL, record->trace, room, &entries));
   } while (entries > room);
   record->recipe->entries = entries;
@@ -105,7 +105,8 @@ static spw_status pack_trace(recording *record) {
   if (pass->wide_operands == 0 && report[0] > pass->context->narrow_limit) {
     return SPW_OK;
   }
-  SPW_TRY(spw_cl_allocate(cl, report[0] - record->pruned_to, record->position_size, &recipe->strays));
+  SPW_TRY(
+      spw_cl_allocate(cl, report[0] - record->pruned_to, record->position_size, &recipe->strays));
   SPW_TRY(spw_merge_kernel(pass, "list_strays", &kernel));
   SPW_TRY(SPW_CL_LAUNCH(kernel, grid, spw_cl_pointer(record->trace), spw_cl_long(recipe->entries),
                         spw_cl_pointer(recipe->words), spw_cl_pointer(record->counts),

@@ -9,6 +9,7 @@
 #include "src/memory.h"
 #include "src/status.h"
 #include "windowing/inverse.h"
+#include "windowing/opencl/engine.h"
 
 static bool is_shuffled(const spw_operand *operand) {
   return operand->inner.list != NULL && !operand->inner.list->rising;
@@ -66,7 +67,7 @@ static spw_status take_transposed(spw_context *context, spw_matrix *source, spw_
   };
   spw_matrix *window = NULL;
   SPW_TRY(spw_cl_merge(context, &program, &window, NULL));
-  const spw_status status = spw_opencl_engine.convert(context, window, SPW_FORMAT_CSC, transposed);
+  const spw_status status = spw_cl_convert(context, window, SPW_FORMAT_CSC, transposed);
   spw_matrix_release(window);
   return status;
 }

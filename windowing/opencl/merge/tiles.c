@@ -32,7 +32,8 @@ static int64_t choose_keys(spw_merge_pass *pass, int64_t wanted) {
   const int64_t place_bits = pass->job.place_bits;
   const int64_t narrow_lines = place_bits < 32 ? INT64_C(1) << (32 - place_bits) : 0;
   pass->wide_keys = narrow_lines < spw_max(lines / 2, FEWEST_LINES);
-  return spw_min(lines, pass->wide_keys ? INT64_C(1) << spw_min(64 - place_bits, 32) : narrow_lines);
+  return spw_min(lines,
+                 pass->wide_keys ? INT64_C(1) << spw_min(64 - place_bits, 32) : narrow_lines);
 }
 
 /* How many entries a tile may be expected to hold. At random, it then overflows a few times in a

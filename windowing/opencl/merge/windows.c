@@ -102,7 +102,8 @@ static spw_status describe(spw_merge_pass *pass, int number, table_builder *tabl
 
   const double per_index = (double)source->entries / (double)window->source_width *
                            ((double)operand->outer.count / (double)spw_outer_size(source));
-  const int64_t indices_read = (window->end > 0 ? window->end : window->source_width) - window->first;
+  const int64_t indices_read =
+      (window->end > 0 ? window->end : window->source_width) - window->first;
   pass->expected_reads += per_index * (double)indices_read;
   pass->expected_shown[number] = per_index * (double)operand->inner.count;
   pass->wide_operands += source->index_bits == 64;
