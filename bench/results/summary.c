@@ -32,6 +32,12 @@ static text three_digits(double value, const char *unit) {
   return shown;
 }
 
+static text percentage(double share) {
+  text shown = {""};
+  BENCH_APPEND(shown.chars, "%.0f%%", 100 * share);
+  return shown;
+}
+
 static text duration(double seconds) {
   return seconds >= 0.9995      ? three_digits(seconds, " s ")
          : seconds >= 0.9995e-3 ? three_digits(seconds * 1e3, " ms")
@@ -96,10 +102,10 @@ static void print_figures(const bench_run *run, const bench_record *record, bool
   const bench_rates rates = bench_rates_of(run, record);
   const double rate = shows_flops ? rates.gflop_per_s : rates.gb_per_s;
   const bool has_share = !shows_flops && rates.copy_share > 0;
-  text share = {""};
-  BENCH_APPEND(share.chars, has_share ? "%.0f%%" : "-", 100 * rates.copy_share);
-  printf("%10s%6.0f%%%8s%7s%c", duration(record->host.median).chars, 100 * record->host.spread,
-         rate > 0 ? three_digits(rate, "").chars : "-", share.chars,
+  printf("%10s%7s%8s%7s%c", duration(record->host.median).chars,
+         record->sample_count > 1 ? percentage(record->host.spread).chars : "-",
+         rate > 0 ? three_digits(rate, "").chars : "-",
+         has_share ? percentage(rates.copy_share).chars : "-",
          has_share && rates.fits_in_cache ? '*' : ' ');
 }
 
