@@ -66,14 +66,16 @@ void spw_matrix_release_buffers(spw_matrix *resident) {
   spw_cl_release(resident->arrays.offsets);
 }
 
-static spw_status transfer(spw_arrays host, spw_arrays resident, bool upward) {
+static spw_status transfer(spw_arrays host, const spw_matrix *resident, bool upward) {
+  spw_arrays buffers = resident->arrays;
   array here[MOST_ARRAYS], there[MOST_ARRAYS];
   list_arrays(&host, here);
-  const int count = list_arrays(&resident, there);
+  const int count = list_arrays(&buffers, there);
+  const int threads = spw_context_team(resident->device, host.entries);
   for (int i = 0; i < count; i++) {
     const int64_t bytes = there[i].count * (int64_t)there[i].size;
-    SPW_TRY(upward ? spw_cl_write(*there[i].pointer, 0, bytes, *here[i].pointer)
-                   : spw_cl_read(*there[i].pointer, 0, bytes, *here[i].pointer));
+    SPW_TRY(upward ? spw_cl_upload(*there[i].pointer, bytes, *here[i].pointer, threads)
+                   : spw_cl_download(*there[i].pointer, bytes, *here[i].pointer, threads));
   }
   return SPW_OK;
 }
@@ -91,7 +93,7 @@ spw_status spw_matrix_upload(spw_context *context, const spw_matrix *host, spw_m
     status = spw_matrix_copy(context, &host->arrays, true, &packed);
   }
   if (status == SPW_OK) {
-    status = transfer((packed != NULL ? packed : host)->arrays, created->arrays, true);
+    status = transfer((packed != NULL ? packed : host)->arrays, created, true);
   }
   spw_matrix_release(packed);
   return hand_over(status, created, resident);
@@ -100,5 +102,5 @@ spw_status spw_matrix_upload(spw_context *context, const spw_matrix *host, spw_m
 spw_status spw_matrix_download(const spw_matrix *resident, spw_matrix **host) {
   spw_matrix *created = NULL;
   SPW_TRY(spw_matrix_create(resident->device, &resident->arrays, &created));
-  return hand_over(transfer(created->arrays, resident->arrays, false), created, host);
+  return hand_over(transfer(created->arrays, resident, false), created, host);
 }

@@ -1,16 +1,21 @@
 /* Program binaries on disk. A file is a header, the whole key, and the binary. The key is compared
  * and the binary checksummed, because a driver may crash on a binary that is damaged. */
+#include "src/folders.h"
 #include "src/memory.h"
 #include "src/opencl/internal.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAGIC "spwincl1"
+
+enum { KEPT_SECONDS = 30 * 24 * 60 * 60 };
 
 typedef struct header {
   char magic[sizeof MAGIC - 1];
@@ -18,12 +23,10 @@ typedef struct header {
 } header;
 
 static bool path_for(const spw_text *key, char path[PATH_MAX]) {
-  const char *xdg = getenv("XDG_CACHE_HOME");
-  const bool has_xdg = xdg != NULL && xdg[0] == '/';
-  const char *base = has_xdg ? xdg : getenv("HOME");
-  return base != NULL && base[0] == '/' &&
-         snprintf(path, PATH_MAX, "%s%s/spwin/%016" PRIx64 ".bin", base, has_xdg ? "" : "/.cache",
-                  spw_cl_hash(key->characters, key->length)) < PATH_MAX;
+  char name[64];
+  (void)snprintf(name, sizeof name, "programs/%016" PRIx64,
+                 spw_cl_hash(key->characters, key->length));
+  return spw_user_path("XDG_CACHE_HOME", ".cache", name, path);
 }
 
 static unsigned char *read_binary(FILE *file, const spw_text *key, size_t *size) {
@@ -53,16 +56,28 @@ unsigned char *spw_cl_cache_load(const spw_text *key, size_t *size) {
     return NULL;
   }
   unsigned char *binary = read_binary(file, key, size);
+  futimens(fileno(file), NULL); /* marks it as in use */
   (void)fclose(file);
   return binary;
 }
 
-static void make_folders(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, S_IRWXU);
-    *slash = '/';
+/* Old drivers and old versions leave binaries that nothing will ask for again. */
+static void remove_unused_beside(char *path) {
+  char *slash = strrchr(path, '/');
+  *slash = '\0';
+  DIR *folder = opendir(path);
+  *slash = '/';
+  if (folder == NULL) {
+    return;
   }
+  const time_t oldest_kept = time(NULL) - KEPT_SECONDS;
+  for (struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
+    struct stat about;
+    if (fstatat(dirfd(folder), entry->d_name, &about, 0) == 0 && about.st_mtime < oldest_kept) {
+      unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+  }
+  closedir(folder);
 }
 
 static bool write_all(int file, const void *bytes, size_t size) {
@@ -74,9 +89,10 @@ void spw_cl_cache_store(const spw_text *key, const unsigned char *binary, size_t
   if (!path_for(key, path)) {
     return;
   }
-  make_folders(path);
+  spw_make_parents(path);
+  remove_unused_beside(path);
   (void)snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-  const int file = mkstemp(draft);
+  const int file = mkostemp(draft, O_CLOEXEC);
   if (file < 0) {
     return;
   }

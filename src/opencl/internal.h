@@ -47,6 +47,9 @@ void spw_cl_forget_profile(spw_cl *cl);
 /* Waits for the queue on a path that cannot fail, or has failed already. */
 void spw_cl_drain(spw_cl *cl);
 
+/* Sets `pinned->host`, for a `pinned->memory` that lies in host memory. */
+spw_status spw_cl_map(spw_cl *cl, int64_t bytes, spw_cl_pinned *pinned);
+
 /* A built program, from the disk cache or the compiler. */
 spw_status spw_cl_build(spw_cl *cl, const spw_cl_source *source, cl_program *program);
 

@@ -20,6 +20,7 @@ library_sources += files(
   'mailbox.c',
   'pool.c',
   'queue.c',
+  'staging.c',
   'text.c',
   'transfer.c',
 )

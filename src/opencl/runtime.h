@@ -34,6 +34,10 @@ void spw_cl_trim(spw_cl *cl);
 spw_status spw_cl_write(spw_cl_buffer *buffer, int64_t offset, int64_t bytes, const void *host);
 spw_status spw_cl_read(const spw_cl_buffer *buffer, int64_t offset, int64_t bytes, void *host);
 
+/* As those, from the start of the buffer, and faster for large arrays: a team helps to copy. */
+spw_status spw_cl_upload(spw_cl_buffer *buffer, int64_t bytes, const void *host, int threads);
+spw_status spw_cl_download(const spw_cl_buffer *buffer, int64_t bytes, void *host, int threads);
+
 /* These two only enqueue. */
 spw_status spw_cl_zero(spw_cl_buffer *buffer, int64_t offset, int64_t bytes);
 spw_status spw_cl_copy(spw_cl_buffer *to, int64_t to_offset, const spw_cl_buffer *from,

@@ -2,13 +2,16 @@
 #include "src/opencl/internal.h"
 #include "src/status.h"
 
+spw_status spw_cl_map(spw_cl *cl, int64_t bytes, spw_cl_pinned *pinned) {
+  return SPW_CL_CREATE(pinned->host, clEnqueueMapBuffer, spw_cl_queue(cl), pinned->memory, CL_TRUE,
+                       CL_MAP_READ | CL_MAP_WRITE, 0, (size_t)bytes, 0, NULL, NULL);
+}
+
 spw_status spw_cl_pin(spw_cl *cl, int64_t bytes, spw_cl_pinned *pinned) {
   spw_cl_pinned made = {0};
   SPW_TRY(SPW_CL_CREATE(made.memory, clCreateBuffer, cl->context,
                         CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, (size_t)bytes, NULL));
-  const spw_status status =
-      SPW_CL_CREATE(made.host, clEnqueueMapBuffer, spw_cl_queue(cl), made.memory, CL_TRUE,
-                    CL_MAP_READ | CL_MAP_WRITE, 0, (size_t)bytes, 0, NULL, NULL);
+  const spw_status status = spw_cl_map(cl, bytes, &made);
   if (status != SPW_OK) {
     spw_cl_unpin(cl, &made);
     return status;
