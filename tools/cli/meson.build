@@ -3,6 +3,7 @@ command_sources = files(
   'bench_options.c',
   'context.c',
   'deliver.c',
+  'devices.c',
   'errors.c',
   'eval.c',
   'generate.c',

@@ -1,0 +1,1 @@
+suites += {'opencl': {'sources': files('faults.c', 'kernels.c', 'runtime.c'), 'oclgrind': 'kernels/*'}}
