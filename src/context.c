@@ -8,7 +8,7 @@
 #include <omp.h>
 #include <pthread.h>
 
-enum { DEFAULT_GRAIN = 4096, GRAINS_PER_THREAD = 2 };
+enum { DEFAULT_GRAIN = 16384, THREADS_PER_GRAIN = 4 };
 
 /* libgomp hangs in a forked child that inherits a thread team. */
 static void dismiss_team(void) { omp_pause_resource_all(omp_pause_soft); }
@@ -32,7 +32,9 @@ spw_status spw_context_create(const spw_context_options *options, spw_context **
   const spw_context_options chosen = options != NULL ? *options : (spw_context_options){0};
   SPW_TRY(check_options(&chosen));
   spw_isa isa = SPW_ISA_PORTABLE;
-  SPW_TRY(spw_isa_choose(&isa));
+  if (chosen.backend != SPW_BACKEND_REFERENCE) {
+    SPW_TRY(spw_isa_choose(&isa));
+  }
   pthread_once(&prepared, prepare_for_forks);
 
   spw_context *created = spw_allocate(1, sizeof *created);
@@ -74,7 +76,7 @@ void spw_context_free(spw_context *context) {
 }
 
 int spw_context_team(const spw_context *context, int64_t entries) {
-  const int64_t busy = entries / (GRAINS_PER_THREAD * context->grain);
+  const int64_t busy = entries / spw_divide_up(context->grain, THREADS_PER_GRAIN);
   return (int)spw_clamp(busy, 1, spw_min(context->threads, context->cores));
 }
 

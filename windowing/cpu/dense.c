@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-  GRAINS_PER_BLOCK = 4,
+
   ELEMENTS_PER_MERGED_ENTRY = 2,
   SHORTEST_ROW_ALONE = 128, /* shorter rows are joined, to spread the cost of calling the loops */
   CROSSWISE_LINES = 32,     /* so that a block uses whole cache lines of a transposed operand */
@@ -155,7 +155,7 @@ static spw_status compute_blocks(spw_worker *worker, void *shared) {
 }
 
 static grid choose_grid(const spw_context *context, const spw_program *program, spw_arrays *out) {
-  const int64_t elements = GRAINS_PER_BLOCK * context->grain;
+  const int64_t elements = context->grain;
   int64_t widest = elements;
   for (int k = 0; k < program->operand_count; k++) {
     const spw_operand *operand = &program->operands[k];

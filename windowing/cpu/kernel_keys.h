@@ -14,12 +14,15 @@ SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void 
   }
 }
 
-SPW_INLINE void stage_lines(int bits, const spw_arrays *arrays, const spw_span *segments,
-                            int64_t lines, bool backward, int64_t origin, spw_keys *keys) {
+SPW_INLINE void stage_lines(int bits, bool fetches, const spw_arrays *arrays,
+                            const spw_span *segments, int64_t lines, bool backward, int64_t origin,
+                            spw_keys *keys) {
   const void *indices = arrays->indices;
   const int64_t chunk_limit = arrays->entries - CHUNK;
   const lane line_step = (backward ? (lane)-1 : 1) << keys->line_shift;
   lane base = ((lane)(backward ? lines - 1 : 0) << keys->line_shift) - (lane)origin * 2;
+  const char *values = arrays->values;
+  const int64_t size = (int64_t)spw_type_size(arrays->type);
   lane *to = keys->items;
   for (int64_t i = 0; i < lines; i++, base += line_step) {
     const spw_span segment = segments[i];
@@ -28,6 +31,9 @@ SPW_INLINE void stage_lines(int bits, const spw_arrays *arrays, const spw_span *
       int64_t done = 0;
       do {
         stage_chunk(bits, CHUNK, to + done, indices, segment.first + done, base);
+        for (int k = 0; fetches && k < CHUNK; k += 8) {
+          __builtin_prefetch(values + (segment.first + done + k) * size);
+        }
         done += CHUNK;
       } while (done < length);
     } else {
@@ -39,7 +45,14 @@ SPW_INLINE void stage_lines(int bits, const spw_arrays *arrays, const spw_span *
 
 static void stage(const spw_arrays *arrays, const spw_span *segments, int64_t lines, bool backward,
                   int64_t origin, spw_keys *keys) {
-  SPW_WITH_BITS(arrays->index_bits, stage_lines, arrays, segments, lines, backward, origin, keys);
+  /* Scattered segments defeat other prefetching, so their values are asked for here. */
+  if (segments[lines - 1].end - segments[0].first > keys->count + keys->count / 2) {
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, true, arrays, segments, lines, backward, origin,
+                  keys);
+  } else {
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, false, arrays, segments, lines, backward, origin,
+                  keys);
+  }
 }
 
 static void reverse(lane *items, int64_t count) {
@@ -55,6 +68,18 @@ static void reverse(lane *items, int64_t count) {
     items[low] = items[high - 1];
     items[high - 1] = front;
   }
+}
+
+/* Which lanes of the vector at position `first` of a list come before its end. */
+SPW_INLINE unsigned lanes_before(int64_t first, int64_t count) {
+  return LANES == 1 ? 1 : lanes_less(lanes_ramp() + (lane)first, lanes_splat((lane)count));
+}
+
+/* Stores the keys in the mask, and their positions, for the vector at `first`. Returns how many. */
+SPW_INLINE int keep_lanes(unsigned mask, lanes keys, int64_t first, lane *to, lane *picks) {
+  lanes_store(to, lanes_compress(mask, keys));
+  lanes_store(picks, lanes_compress(mask, lanes_ramp() + (lane)first));
+  return lanes_count(mask);
 }
 
 /* The number that multiplies `odd` to 1 in a lane. Each Newton step doubles its right bits. */
@@ -82,18 +107,35 @@ static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *pic
     const lanes scaled = ((key & place_mask) >> 1) * inverse;
     const lanes quotient = scaled >> twos | scaled << ((LANE_BITS - twos) % LANE_BITS);
     const lanes place = (quotient ^ flip) + ((lane)places & flip);
-    const lanes position = lanes_ramp() + (lane)k;
-    const unsigned shown = lanes_less_unsigned(quotient, lanes_splat((lane)places)) &
-                           lanes_less(position, lanes_splat((lane)count));
-    lanes_store(items + kept, lanes_compress(shown, (key & ~place_mask) | place << 1));
-    lanes_store((lane *)picks + kept, lanes_compress(shown, position));
-    kept += lanes_count(shown);
+
+    const unsigned shown =
+        lanes_less_unsigned(quotient, lanes_splat((lane)places)) & lanes_before(k, count);
+    kept +=
+        keep_lanes(shown, (key & ~place_mask) | place << 1, k, items + kept, (lane *)picks + kept);
   }
   keys->count = kept;
   if (step < 0) {
     reverse(items, kept);
     reverse(picks, kept);
   }
+}
+
+static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t first_place,
+                 void *picks) {
+  const spw_sieve sieve = *given;
+  const lane place_mask = ((lane)1 << keys->line_shift) - 1;
+  const int64_t count = keys->count;
+  lane *items = keys->items;
+  int64_t kept = 0;
+  for (int64_t k = 0; k < count; k += LANES) {
+    const lanes key = lanes_load(items + k);
+    const lanes bucket = (((key & place_mask) >> 1) + (lane)offset) >> sieve.shift;
+    const lanes place = lanes_gather(lanes_before(k, count), sieve.places, bucket);
+    const unsigned shown = lanes_less(lanes_splat((lane)-1), place);
+    const lanes placed = sieve.exact ? (key & ~place_mask) | (place - (lane)first_place) << 1 : key;
+    kept += keep_lanes(shown, placed, k, items + kept, (lane *)picks + kept);
+  }
+  keys->count = kept;
 }
 
 static void decode(spw_keys *keys, int64_t first_place, int32_t *ends, void *spare) {

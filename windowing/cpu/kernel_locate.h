@@ -2,125 +2,138 @@
  *
  * A binary search is a chain of cache misses. Instead, guess where a bound lies from the line's
  * length, and compare the indices around the guess all at once. Only if they do not bracket the
- * bound does a binary search run, on the side where it is. */
+ * bound does a binary search run, on the side where it is. Lines go in batches, so that all but the
+ * comparison is vector arithmetic across lines, and the comparisons' cache misses overlap. */
 #include "src/arithmetic.h"
-#include "windowing/cpu/bits.h"
 #include "windowing/cpu/kernels.h"
 #include "windowing/cpu/lanes.h"
 
-enum { NARROW_PROBE = 16, WIDE_PROBE = 32, LINES_AHEAD = 8, SHARE_BITS = 16 };
+enum { NARROW_PROBE = 16, WIDE_PROBE = 32, BATCH = 256 };
 
-typedef struct bound {
-  int64_t index;
-  int64_t share; /* of a line's entries expected before it, in units of 2^-SHARE_BITS */
-} bound;
+typedef struct batch {
+  int count;
+  signed_lane firsts[BATCH], ends[BATCH];
+} batch;
 
-SPW_INLINE bound bound_at(int64_t index, int64_t width) {
-  return (bound){index, (int64_t)((double)index / (double)width * (1 << SHARE_BITS))};
-}
-
-SPW_INLINE int64_t probe_start(int probe, spw_span line, bound sought) {
-  const int64_t guess = line.first + ((line.end - line.first) * sought.share >> SHARE_BITS);
-  return spw_max(spw_min(guess - probe / 2, line.end - probe), line.first);
-}
-
-/* How many of the first `valid` among `probe` indices are below `index`. */
-SPW_INLINE int64_t count_below(int probe, const signed_lane *indices, int64_t valid, lane index) {
-  if (LANES == 1) {
-    signed_lane below = 0;
-    for (int k = 0; k < probe; k++) {
-      below += (k < (int)valid) & (indices[k] < (signed_lane)index);
-    }
-    return below;
-  }
+/* How many of `probe` indices come before the first that is not below `index`. */
+SPW_INLINE int leading_below(int probe, const signed_lane *indices, signed_lane index) {
   uint64_t below = 0;
   for (int k = 0; k < probe; k += LANES) {
-    below |= (uint64_t)lanes_less(lanes_load(indices + k), lanes_splat(index)) << k;
+    below |= (uint64_t)lanes_less(lanes_load(indices + k), lanes_splat((lane)index)) << k;
   }
-  return __builtin_popcountll(below & ((UINT64_C(1) << valid) - 1));
+  return __builtin_ctzll(~below);
 }
 
-static __attribute__((noinline)) int64_t search(const signed_lane *indices, int64_t first,
-                                                int64_t end, int64_t index) {
+static signed_lane search(const signed_lane *indices, int64_t first, int64_t end, int64_t index) {
   if (first == end || indices[first] >= index) {
-    return first;
+    return (signed_lane)first;
   }
-  return indices[end - 1] < index ? end : spw_lower_bound(indices, LANE_BITS, first, end, index);
+  return (signed_lane)(indices[end - 1] < index
+                           ? end
+                           : spw_lower_bound(indices, LANE_BITS, first, end, index));
 }
 
-SPW_INLINE int64_t find(int probe, const signed_lane *indices, spw_span line, bound sought) {
-  const int64_t start = probe_start(probe, line, sought);
-  const int64_t valid = spw_min(line.end - start, probe);
-  const int64_t found = start + count_below(probe, indices + start, valid, (lane)sought.index);
-  const bool before = (found == start) & (start > line.first);
-  const bool after = (found == start + probe) & (found < line.end);
-  if (__builtin_expect(before | after, 0)) {
-    return search(indices, before ? line.first : found, before ? found : line.end, sought.index);
-  }
-  return found;
-}
+SPW_INLINE signed_lane lesser(signed_lane a, signed_lane b) { return a < b ? a : b; }
 
-SPW_INLINE spw_span line_at(const signed_lane *offsets, const spw_axis *outer, int64_t place) {
-  const int64_t line = spw_axis_at(outer, place);
-  return (spw_span){offsets[line], offsets[line + 1]};
-}
-
-SPW_INLINE void narrow_segments(int probe, const spw_arrays *arrays, spw_span inner,
-                                spw_span *segments, int64_t lines) {
+SPW_INLINE void probe_lines(int probe, const spw_arrays *arrays, const batch *lines,
+                            signed_lane index, float share, signed_lane *restrict found) {
   const signed_lane *indices = arrays->indices;
-  const int64_t width = spw_inner_size(arrays);
-  const int64_t probe_limit = arrays->entries - probe;
-  const bound lower = bound_at(inner.first, width);
-  const bound upper = bound_at(inner.end, width);
-  /* A bound at the matrix's edge needs no search, and nor does one that no index can reach. */
-  const bool has_lower = inner.first > 0;
-  const bool has_upper =
-      inner.end < width && inner.end < (int64_t)(LANE_SIGN - 1) + (LANE_BITS == 32);
-  for (int64_t i = 0; i < lines; i++) {
-    const spw_span line = segments[i];
-    if (probe == WIDE_PROBE && i + LINES_AHEAD < lines) {
-      const spw_span later = segments[i + LINES_AHEAD];
-      __builtin_prefetch(indices + probe_start(0, later, lower));
-      __builtin_prefetch(indices + probe_start(0, later, upper));
+  const signed_lane last_start = (signed_lane)(arrays->entries - probe);
+  const int count = lines->count;
+  signed_lane starts[BATCH];
+  signed_lane missed[BATCH];
+  for (int i = 0; i < count; i++) {
+    const signed_lane length = lines->ends[i] - lines->firsts[i];
+    const int32_t guess = (int32_t)((float)(int32_t)lesser(length, INT32_MAX / 2) * share);
+    const signed_lane skipped = lesser(guess - probe / 2, length - probe);
+    starts[i] = lesser(lines->firsts[i] + (skipped > 0 ? skipped : 0), last_start);
+  }
+  for (int i = 0; i < count; i++) {
+    found[i] = leading_below(probe, indices + starts[i], index);
+  }
+  signed_lane any_missed = 0;
+  for (int i = 0; i < count; i++) {
+    const signed_lane valid = lines->ends[i] - starts[i];
+    missed[i] = (starts[i] < lines->firsts[i]) |
+                ((found[i] == 0) & (starts[i] > lines->firsts[i])) |
+                ((found[i] == probe) & (valid > probe));
+    any_missed |= missed[i];
+    found[i] = starts[i] + lesser(found[i], valid);
+  }
+  for (int i = 0; any_missed != 0 && i < count; i++) {
+    if (missed[i] != 0) {
+      const bool beyond = starts[i] >= lines->firsts[i] && found[i] > starts[i];
+      const bool before = starts[i] > lines->firsts[i] && !beyond;
+      found[i] = search(indices, beyond ? found[i] : lines->firsts[i],
+                        before ? found[i] : lines->ends[i], index);
     }
-    if (__builtin_expect(line.end > probe_limit || inner.first >= (int64_t)(LANE_SIGN - 1), 0)) {
-      segments[i] = (spw_span){search(indices, line.first, line.end, inner.first),
-                               search(indices, line.first, line.end, inner.end)};
-      continue;
-    }
-    segments[i] = (spw_span){has_lower ? find(probe, indices, line, lower) : line.first,
-                             has_upper ? find(probe, indices, line, upper) : line.end};
   }
 }
 
-/* The variance of a bound's position in a line of random indices. */
-SPW_INLINE double spread(int64_t length, int64_t index, int64_t width) {
-  const double share = (double)index / (double)width;
-  return (double)length * share * (1 - share);
-}
-
-static void locate(const spw_arrays *arrays, const spw_axis *outer, int64_t first_line,
-                   int64_t lines, spw_span inner, spw_span *restrict segments) {
-  const signed_lane *offsets = arrays->offsets;
-  if (spw_axis_is_contiguous(outer)) {
-    offsets += outer->start + first_line;
-    for (int64_t i = 0; i < lines; i++) {
-      segments[i] = (spw_span){offsets[i], offsets[i + 1]};
+/* For each line, the position of its first index that is not below `index`. */
+static void find_bounds(const spw_arrays *arrays, const batch *lines, int64_t index,
+                        signed_lane *restrict found) {
+  if (LANES == 1 || lines->count == 1 || arrays->entries < WIDE_PROBE ||
+      index >= (int64_t)(LANE_SIGN - 1)) {
+    for (int i = 0; i < lines->count; i++) {
+      found[i] = search(arrays->indices, lines->firsts[i], lines->ends[i], index);
     }
-  } else {
-    for (int64_t i = 0; i < lines; i++) {
-      segments[i] = line_at(offsets, outer, first_line + i);
-    }
-  }
-  const int64_t width = spw_inner_size(arrays);
-  if (inner.first == 0 && inner.end == width) {
     return;
   }
-  const int64_t length = segments[lines / 2].end - segments[lines / 2].first;
-  if (length > NARROW_PROBE && (spread(length, inner.first, width) > NARROW_PROBE * 0.6 ||
-                                spread(length, inner.end, width) > NARROW_PROBE * 0.6)) {
-    narrow_segments(WIDE_PROBE, arrays, inner, segments, lines);
+  /* Among random indices, a bound's position has this variance. */
+  const float share = (float)index / (float)spw_inner_size(arrays);
+  const signed_lane length = lines->ends[lines->count / 2] - lines->firsts[lines->count / 2];
+  if (length > NARROW_PROBE && (float)length * share * (1 - share) > NARROW_PROBE * 0.6F) {
+    probe_lines(WIDE_PROBE, arrays, lines, (signed_lane)index, share, found);
   } else {
-    narrow_segments(NARROW_PROBE, arrays, inner, segments, lines);
+    probe_lines(NARROW_PROBE, arrays, lines, (signed_lane)index, share, found);
   }
+}
+
+static void read_offsets(const signed_lane *offsets, const spw_axis *outer, int64_t first_line,
+                         batch *restrict lines) {
+  if (spw_axis_is_contiguous(outer)) {
+    offsets += outer->start + first_line;
+    for (int i = 0; i < lines->count; i++) {
+      lines->firsts[i] = offsets[i];
+      lines->ends[i] = offsets[i + 1];
+    }
+    return;
+  }
+  for (int i = 0; i < lines->count; i++) {
+    const int64_t line = spw_axis_at(outer, first_line + i);
+    lines->firsts[i] = offsets[line];
+    lines->ends[i] = offsets[line + 1];
+  }
+}
+
+static spw_located locate(const spw_arrays *arrays, const spw_axis *outer, spw_span places,
+                          spw_span inner, spw_span *restrict segments) {
+  spw_located located = {0, 0};
+  for (int64_t done = 0; places.first + done < places.end; done += BATCH) {
+    batch lines;
+    batch narrowed;
+    lines.count = (int)spw_min(places.end - places.first - done, BATCH);
+    read_offsets(arrays->offsets, outer, places.first + done, &lines);
+    const signed_lane *firsts = lines.firsts;
+    const signed_lane *ends = lines.ends;
+    if (inner.first > 0) {
+      find_bounds(arrays, &lines, inner.first, narrowed.firsts);
+      firsts = narrowed.firsts;
+    }
+    if (inner.end < spw_inner_size(arrays)) {
+      find_bounds(arrays, &lines, inner.end, narrowed.ends);
+      ends = narrowed.ends;
+    }
+    for (int i = 0; i < lines.count; i++) {
+      segments[done + i] = (spw_span){firsts[i], ends[i]};
+      located.entries += ends[i] - firsts[i];
+    }
+    int gaps = done > 0 && segments[done].first != segments[done - 1].end;
+    for (int i = 1; i < lines.count; i++) {
+      gaps += firsts[i] != ends[i - 1];
+    }
+    located.gaps += gaps;
+  }
+  return located;
 }

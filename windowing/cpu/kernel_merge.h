@@ -40,7 +40,8 @@ static int64_t left_share(const spw_keys *left, const spw_keys *right, int64_t p
   return share;
 }
 
-static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restrict sorted) {
+static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restrict sorted,
+                        spw_lookahead *ahead) {
   const lane *left_items = terminated(left);
   const lane *right_items = terminated(right);
   const int64_t length = spw_divide_up(left->count + right->count, STRETCHES * LANES) * LANES;
@@ -49,6 +50,9 @@ static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restr
     shares[s] = left_share(left, right, s * length);
   }
   for (int64_t done = 0; done < length; done += LANES) {
+    if (done % (64 / STRETCHES) == 0) {
+      spw_lookahead_step(ahead);
+    }
 #pragma GCC unroll 4
     for (int s = 0; s < STRETCHES; s++) {
       const int64_t position = s * length + done;
@@ -60,12 +64,14 @@ static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restr
   }
 }
 
-static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_right) {
+static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_right,
+                    spw_lookahead *ahead) {
   keys[count] = END_KEY;
   in_left[0] = in_right[0] = 0;
   int64_t kept = 0;
   uint64_t follows_twin = 0;
   for (int64_t first = 0; first < count; first += 64) {
+    spw_lookahead_step(ahead);
     uint64_t tagged = 0;
     uint64_t twins = 0; /* the first of two equal keys */
     lane *to = keys + kept;
@@ -89,7 +95,7 @@ static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_r
 }
 
 static void merge(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
-                  uint64_t *in_right) {
-  sort_tagged(left, right, both->items);
-  both->count = fold(both->items, left->count + right->count, in_left, in_right);
+                  uint64_t *in_right, spw_lookahead *ahead) {
+  sort_tagged(left, right, both->items, ahead);
+  both->count = fold(both->items, left->count + right->count, in_left, in_right, ahead);
 }

@@ -4,11 +4,12 @@
 #include "windowing/cpu/lanes.h"
 
 static int64_t expand(void *to, const void *from, const uint64_t *bits, int64_t count,
-                      const void *fill) {
+                      const void *fill, spw_lookahead *ahead) {
   lane fill_bits = 0;
   memcpy(&fill_bits, fill, sizeof fill_bits);
   const char *next = from;
   for (int64_t first = 0; first < count; first += 64) {
+    spw_lookahead_step(ahead);
     const uint64_t word = bits[first / 64];
 #pragma GCC unroll 16
     for (int k = 0; k < 64; k += LANES) {

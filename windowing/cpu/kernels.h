@@ -12,6 +12,7 @@
 
 #include "formats/matrix.h"
 #include "windowing/axis.h"
+#include "windowing/cpu/lookahead.h"
 
 /* Kernels work in whole vectors. They may read and write this far past the end of scratch memory,
  * and read this far past the end of the values that they are given. */
@@ -23,6 +24,18 @@ typedef struct spw_keys {
   int line_shift;
 } spw_keys;
 
+typedef struct spw_located {
+  int64_t entries; /* in all segments */
+  int64_t gaps;    /* segments that do not start where the one before ends */
+} spw_located;
+
+/* For each bucket of a list's inverse, the place of its first item, or -1 if it has none. */
+typedef struct spw_sieve {
+  int32_t *places;
+  int shift;
+  bool exact; /* a bucket is one index, which the list holds at most once */
+} spw_sieve;
+
 /* A value equals the fill if `(bits & mask) - lowest <= range`, unsigned: a test that makes the two
  * zeros equal, or all NaNs, with no floating-point instruction. */
 typedef struct spw_fill_test {
@@ -32,9 +45,9 @@ typedef struct spw_fill_test {
 /* One table for each width of lane. Which applies follows from the width of the data: the matrix's
  * indices for `locate`, the values for the last three, and the keys for the rest. */
 typedef struct spw_lane_kernels {
-  /* For each line that `outer` shows from `first_line` on, the entries with an index in `inner`. */
-  void (*locate)(const spw_arrays *arrays, const spw_axis *outer, int64_t first_line, int64_t lines,
-                 spw_span inner, spw_span *segments);
+  /* For each line that `outer` shows at `places`, the entries with an index in `inner`. */
+  spw_located (*locate)(const spw_arrays *arrays, const spw_axis *outer, spw_span places,
+                        spw_span inner, spw_span *segments);
 
   /* The keys of the segments' entries, with `index - origin` for their place. If `backward`, the
    * segments are those of the block's lines from the last to the first. */
@@ -45,9 +58,14 @@ typedef struct spw_lane_kernels {
    * the last of the `places`, and turns the list round. `picks` says where each key came from. */
   void (*select)(spw_keys *keys, int64_t step, int64_t places, void *picks);
 
+  /* As `select`, for an index list: keeps the keys for which `offset + place` has a bucket. If the
+   * sieve is exact, their places become the list's, less `first_place`. */
+  void (*sift)(spw_keys *keys, const spw_sieve *sieve, int64_t offset, int64_t first_place,
+               void *picks);
+
   /* The union of two lists, and a bit for each of its keys that says which lists hold it. */
   void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
-                uint64_t *in_right);
+                uint64_t *in_right, spw_lookahead *ahead);
 
   /* Turns keys into `first_place + place`, in place, and sets `ends[line]` to the position after
    * the last key of each line that has any. `spare` has room for a key for each line. */
@@ -55,7 +73,7 @@ typedef struct spw_lane_kernels {
 
   /* Spreads values over the set bits among `count`, with `fill` between. Returns how many. */
   int64_t (*expand)(void *to, const void *from, const uint64_t *bits, int64_t count,
-                    const void *fill);
+                    const void *fill, spw_lookahead *ahead);
 
   /* Keeps those of `count` items whose bit is set, in place. */
   void (*compress)(void *items, const uint64_t *bits, int64_t count);

@@ -8,6 +8,6 @@
 #include "windowing/cpu/kernel_values.h"
 
 #define LANE_KERNELS                                                                               \
-  { locate, stage, select_steps, merge, decode, expand, compress, mark_different }
+  { locate, stage, select_steps, sift, merge, decode, expand, compress, mark_different }
 
 #endif

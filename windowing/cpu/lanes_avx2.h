@@ -71,3 +71,11 @@ SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
   const __m256i spread = _mm256_permutevar8x32_epi32((__m256i)a, order);
   return (lanes)_mm256_blendv_ps((__m256)spread, (__m256)fill, (__m256)order);
 }
+
+SPW_INLINE lanes lanes_gather(unsigned mask, const int32_t *table, lanes positions) {
+  const lanes unused = lanes_expand(mask, (lanes){0}, ~(lanes){0});
+  const __m256i safe = (__m256i)(positions & ~unused);
+  return unused |
+         (lanes)(LANES == 8 ? _mm256_i32gather_epi32(table, safe, 4)
+                            : _mm256_cvtepi32_epi64(_mm256_i64gather_epi32(table, safe, 4)));
+}

@@ -58,3 +58,13 @@ SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
 SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
   return (lanes)INTRINSIC(mask_expand, )((__m512i)fill, mask, (__m512i)a);
 }
+
+SPW_INLINE lanes lanes_gather(unsigned mask, const int32_t *table, lanes positions) {
+#if LANE_BITS == 32
+  return (lanes)_mm512_mask_i32gather_epi32(_mm512_set1_epi32(-1), (__mmask16)mask,
+                                            (__m512i)positions, table, 4);
+#else
+  return (lanes)_mm512_cvtepi32_epi64(_mm512_mask_i64gather_epi32(
+      _mm256_set1_epi32(-1), (__mmask8)mask, (__m512i)positions, table, 4));
+#endif
+}

@@ -25,3 +25,8 @@ SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
 SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
   return fill ^ ((a ^ fill) & -(lane)mask);
 }
+
+/* `table[positions]` in the lanes of the mask, and -1 in the others. */
+SPW_INLINE lanes lanes_gather(unsigned mask, const int32_t *table, lanes positions) {
+  return mask != 0 ? (lane)table[positions] : (lane)-1;
+}

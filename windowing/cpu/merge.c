@@ -15,7 +15,7 @@
 
 enum {
   UNCOUNTED = -1,
-  SPINS_BEFORE_YIELDING = 2000,
+  SPINS_BEFORE_YIELDING = 1 << 16,
   SPARE_ENTRIES = 64,
   /* Untouched room in a large result takes no memory. A small result with much of it is copied. */
   LARGEST_REFITTED_BYTES = 1 << 20,
@@ -114,12 +114,35 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
                              : SPW_OK;
 }
 
+/* Worth it where the window takes most of its lines, and these follow each other in memory. */
+static void look_ahead_to(spw_worker *worker, const spw_block *block) {
+  const spw_program *program = worker->run->program;
+  for (int k = 0; k < program->operand_count; k++) {
+    const spw_operand *operand = &program->operands[k];
+    const spw_arrays *arrays = &operand->matrix->arrays;
+    const spw_span lines = spw_source_span(&operand->outer, block->lines);
+    if (spw_axis_is_contiguous(&operand->outer) &&
+        2 * spw_span_length(spw_source_span(&operand->inner, block->places)) >
+            spw_inner_size(arrays)) {
+      const int64_t first = spw_offset_at(arrays, lines.first);
+      const int64_t end = spw_offset_at(arrays, lines.end);
+      spw_lookahead_add(&worker->ahead, arrays->indices, (size_t)arrays->index_bits / 8, first,
+                        end);
+      spw_lookahead_add(&worker->ahead, arrays->values, spw_type_size(arrays->type), first, end);
+    }
+  }
+}
+
 static spw_status merge_blocks(spw_worker *worker, void *shared) {
   const pass *job = shared;
   progress reached = {0, 0};
   for (int64_t number = worker->number;
        number < job->partition->count && !spw_run_has_failed(worker->run); number += worker->team) {
     spw_arena_reset(&worker->scratch);
+    spw_lookahead_clear(&worker->ahead);
+    if (number + worker->team < job->partition->count) {
+      look_ahead_to(worker, &job->partition->blocks[number + worker->team]);
+    }
     SPW_TRY(merge_block(worker, job, number, &reached));
   }
   return SPW_OK;

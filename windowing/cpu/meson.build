@@ -4,6 +4,7 @@ library_sources += files(
   'dense.c',
   'engine.c',
   'feed.c',
+  'listing.c',
   'merge.c',
   'partition.c',
   'recipe.c',

@@ -8,7 +8,7 @@
 #include <math.h>
 
 /* Narrow keys are faster as long as they leave a block this fraction of its work. */
-enum { SMALLEST_BLOCK_FRACTION = 8 };
+enum { SMALLEST_BLOCK_FRACTION = 16 };
 
 static spw_status append(spw_partition *partition, spw_span lines, spw_span places) {
   if (partition->count == partition->capacity) {
@@ -104,7 +104,7 @@ spw_status spw_partition_create(spw_run *run, spw_partition *partition) {
     return SPW_ERROR_MEMORY;
   }
   SPW_TRY(spw_run_prepare_keys(run, (int64_t)lines / SMALLEST_BLOCK_FRACTION));
-  const double target = fmax(survey.work / block_count, (double)context->grain / 4);
+  const double target = fmax(survey.work / block_count, (double)context->grain / 8);
   SPW_TRY(cut_lines(run, &survey, target, lines, partition));
   partition->team =
       (int)spw_min(spw_context_team(context, (int64_t)partition->work), partition->count);

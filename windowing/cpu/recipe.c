@@ -39,12 +39,29 @@ static spw_status refill_block(spw_worker *worker, const spw_assembly *recorded,
   return SPW_OK;
 }
 
+static void look_ahead_to(spw_worker *worker, const spw_assembly *assembly) {
+  const spw_program *program = worker->run->program;
+  for (int k = 0; k < program->operand_count; k++) {
+    const spw_arrays *arrays = &program->operands[k].matrix->arrays;
+    const spw_feed *feed = &assembly->feeds[k];
+    if (feed->run_count > 0 &&
+        feed->runs[feed->run_count - 1].end - feed->runs[0].first < 2 * feed->scanned) {
+      spw_lookahead_add(&worker->ahead, arrays->values, spw_type_size(arrays->type),
+                        feed->runs[0].first, feed->runs[feed->run_count - 1].end);
+    }
+  }
+}
+
 static spw_status refill_blocks(spw_worker *worker, void *shared) {
   refilling *job = shared;
   const int64_t count = job->recipe->block_count;
   for (int64_t block = count * worker->number / worker->team;
        block < count * (worker->number + 1) / worker->team; block++) {
     spw_arena_reset(&worker->scratch);
+    spw_lookahead_clear(&worker->ahead);
+    if (block + 1 < count) {
+      look_ahead_to(worker, &job->recipe->assemblies[block + 1]);
+    }
     SPW_TRY(refill_block(worker, &job->recipe->assemblies[block], job));
   }
   return SPW_OK;

@@ -2,6 +2,7 @@
 
 #include "src/arithmetic.h"
 #include "src/memory.h"
+#include "windowing/cpu/listing.h"
 #include "windowing/cpu/tiles.h"
 
 #include <omp.h>
@@ -31,10 +32,10 @@ static spw_status invert_lists(spw_run *run) {
     if (operand->inner.list == NULL || !is_compressed(operand)) {
       continue;
     }
-    if (run->inverses == NULL) {
-      run->inverses = spw_allocate_zeroed(program->operand_count, sizeof *run->inverses);
+    if (run->listings == NULL) {
+      run->listings = spw_allocate_zeroed(program->operand_count, sizeof *run->listings);
     }
-    SPW_TRY(run->inverses != NULL ? spw_inverse_create(&operand->inner, &run->inverses[k])
+    SPW_TRY(run->listings != NULL ? spw_listing_create(&operand->inner, &run->listings[k])
                                   : SPW_ERROR_MEMORY);
   }
   return SPW_OK;
@@ -59,10 +60,10 @@ spw_status spw_run_prepare_keys(spw_run *run, int64_t wanted_lines) {
 }
 
 void spw_run_end(spw_run *run) {
-  for (int k = 0; run->inverses != NULL && k < run->program->operand_count; k++) {
-    spw_inverse_destroy(&run->inverses[k]);
+  for (int k = 0; run->listings != NULL && k < run->program->operand_count; k++) {
+    spw_listing_destroy(&run->listings[k]);
   }
-  spw_release(run->inverses);
+  spw_release(run->listings);
 }
 
 static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_worker *, void *),

@@ -6,7 +6,6 @@
 #include "windowing/cpu/arena.h"
 #include "windowing/cpu/kernels.h"
 #include "windowing/engine.h"
-#include "windowing/inverse.h"
 
 /* A rectangle of the result that one thread does at a time, small enough for its cache. */
 typedef struct spw_block {
@@ -14,6 +13,16 @@ typedef struct spw_block {
 } spw_block;
 
 static inline int64_t spw_span_length(spw_span span) { return span.end - span.first; }
+
+/* Positions in a block are 32 bits wide. Only a line that cannot be cut can get near that. */
+static inline spw_status spw_check_block_size(int64_t entries) {
+  return entries <= INT32_MAX / 2
+             ? SPW_OK
+             : SPW_FAIL(SPW_ERROR_LIMIT, "an unsorted index list meets more than 2^30 entries at "
+                                         "once; sort the list, or take it in parts");
+}
+
+typedef struct spw_listing spw_listing;
 
 /* One program being run. Workers only read it, but for the failure. */
 typedef struct spw_run {
@@ -26,7 +35,7 @@ typedef struct spw_run {
   int key_bits, line_shift;
   int64_t most_lines; /* that the keys of one block can tell apart */
   const spw_lane_kernels *kernels;
-  spw_inverse *inverses; /* for each operand, if any has an inner list */
+  spw_listing *listings; /* for each operand, if any has an inner list */
 
   atomic_int status; /* of the first worker that failed */
   char *message;     /* its message, on the calling thread's stack */
@@ -37,6 +46,7 @@ typedef struct spw_worker {
   int number, team;
   spw_arena scratch; /* reset for each block */
   struct spw_tiles *tiles;
+  spw_lookahead ahead;
 } spw_worker;
 
 /* Says whether a run that moves this much memory should stream its result. */

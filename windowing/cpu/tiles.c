@@ -58,15 +58,15 @@ spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
   return SPW_OK;
 }
 
-static void load(spw_isa isa, const spw_step *step, slot *mine, const spw_input *input,
+static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw_input *input,
                  int64_t first, int64_t count) {
   int64_t taken = count;
   if (input->present == NULL) {
     mine->values = mine->next;
   } else {
     mine->values = mine->tile;
-    taken = spw_values_expand(isa, mine->size, mine->tile, mine->next, input->present + first / 64,
-                              count, &step->fill);
+    taken = spw_values_expand(worker->run->context->isa, mine->size, mine->tile, mine->next,
+                              input->present + first / 64, count, &step->fill, &worker->ahead);
   }
   mine->next += (size_t)taken * mine->size;
 }
@@ -81,14 +81,16 @@ static bool has_negative(const spw_step *step, const slot *exponents, int64_t co
 }
 
 /* The entries from `first` on, at most a tile of them. The last step writes straight to `out`. */
-static spw_status apply_tile(const spw_run *run, slot *slots, const spw_input *inputs,
-                             int64_t first, int64_t count, char *out) {
+static spw_status apply_tile(spw_worker *worker, const spw_input *inputs, int64_t first,
+                             int64_t count, char *out) {
+  const spw_run *run = worker->run;
+  slot *slots = worker->tiles->slots;
   const int last = run->program->step_count - 1;
   for (int number = 0; number <= last; number++) {
     const spw_step *step = &run->program->steps[number];
     slot *mine = &slots[number];
     if (step->kind == SPW_STEP_LOAD) {
-      load(run->context->isa, step, mine, &inputs[step->operand], first, count);
+      load(worker, step, mine, &inputs[step->operand], first, count);
     } else if (step->kind == SPW_STEP_SCALAR) {
       if (mine->filled < count) {
         spw_values_fill(mine->tile, &step->fill, mine->size, mine->filled = count);
@@ -122,8 +124,7 @@ spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t 
   size_t waiting = 0; /* bytes at the front of `outgoing`, short of a whole line of `out` */
   for (int64_t first = 0; first < count; first += tiles->length) {
     const int64_t length = spw_min(count - first, tiles->length);
-    SPW_TRY(apply_tile(run, tiles->slots, inputs, first, length,
-                       streams ? tiles->outgoing + waiting : to));
+    SPW_TRY(apply_tile(worker, inputs, first, length, streams ? tiles->outgoing + waiting : to));
     size_t ready = waiting + (size_t)length * size;
     if (streams) {
       waiting = first + length < count ? ((uintptr_t)to + ready) % LINE : 0;

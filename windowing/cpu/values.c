@@ -36,9 +36,10 @@ SPW_INLINE int64_t scatter(size_t size, char *to, const char *from, const uint64
 }
 
 int64_t spw_values_expand(spw_isa isa, size_t size, void *to, const void *from,
-                          const uint64_t *bits, int64_t count, const void *fill) {
+                          const uint64_t *bits, int64_t count, const void *fill,
+                          spw_lookahead *ahead) {
   if (fills_a_lane(size)) {
-    return spw_lane_kernels_for(isa, 8 * size)->expand(to, from, bits, count, fill);
+    return spw_lane_kernels_for(isa, 8 * size)->expand(to, from, bits, count, fill, ahead);
   }
   spw_values_fill(to, fill, size, count);
   return SPW_WITH_SIZE(size, scatter, to, from, bits, count);

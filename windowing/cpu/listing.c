@@ -1,0 +1,97 @@
+#include "windowing/cpu/listing.h"
+
+#include "src/memory.h"
+#include "src/sort.h"
+
+spw_status spw_listing_create(const spw_axis *listed, spw_listing *listing) {
+  spw_inverse *inverse = &listing->inverse;
+  SPW_TRY(spw_inverse_create(listed, inverse));
+  int32_t *places = spw_allocate(inverse->bucket_count, sizeof *places);
+  if (places == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  for (int64_t bucket = 0; bucket < inverse->bucket_count; bucket++) {
+    const int32_t first = inverse->buckets[bucket];
+    places[bucket] = inverse->places[first] | -(first == inverse->buckets[bucket + 1]);
+  }
+  listing->sieve =
+      (spw_sieve){places, inverse->shift, inverse->shift == 0 && inverse->most_repeats == 1};
+  return SPW_OK;
+}
+
+void spw_listing_destroy(spw_listing *listing) {
+  spw_inverse_destroy(&listing->inverse);
+  spw_release(listing->sieve.places);
+}
+
+/* Keys that have passed the sieve. */
+typedef struct candidates {
+  const spw_listing *listing;
+  const spw_keys *keys;
+  const void *picks;
+  int64_t origin, first_place;
+} candidates;
+
+/* Pairs each key's places with its pick. With `pairs` NULL, it only counts them. */
+SPW_INLINE int64_t spread(int bits, const candidates *sifted, spw_pair *pairs) {
+  const spw_inverse *inverse = &sifted->listing->inverse;
+  const int64_t place_mask = (INT64_C(1) << sifted->keys->line_shift) - 1;
+  const bool exact = sifted->listing->sieve.exact;
+  int64_t count = 0;
+  for (int64_t k = 0; k < sifted->keys->count; k++) {
+    const int64_t key = spw_index_get(sifted->keys->items, bits, k);
+    const int64_t pick = spw_index_get(sifted->picks, bits, k);
+    if (exact && pairs != NULL) {
+      pairs[count++] = (spw_pair){key >> 1, pick};
+      continue;
+    }
+    const int64_t index = sifted->origin + ((key & place_mask) >> 1);
+    const int32_t *bucket = &inverse->buckets[(index - inverse->lowest) >> inverse->shift];
+    for (int64_t at = spw_lower_bound(inverse->items, 64, bucket[0], bucket[1], index);
+         at < bucket[1] && inverse->items[at] == index; at++, count++) {
+      if (pairs != NULL) {
+        pairs[count] = (spw_pair){
+            ((key & ~place_mask) >> 1) + inverse->places[at] - sifted->first_place, pick};
+      }
+    }
+  }
+  return count;
+}
+
+SPW_INLINE void unpair(int bits, const spw_pair *pairs, int64_t count, void *items, void *picks) {
+  for (int64_t k = 0; k < count; k++) {
+    spw_index_set(items, bits, k, pairs[k].key << 1);
+    spw_index_set(picks, bits, k, pairs[k].payload);
+  }
+}
+
+spw_status spw_listing_select(spw_worker *worker, int operand, int64_t origin, int64_t first_place,
+                              spw_keys *keys, void **picks) {
+  const spw_run *run = worker->run;
+  const spw_listing *listing = &run->listings[operand];
+  run->kernels->sift(keys, &listing->sieve, origin - listing->inverse.lowest, first_place, *picks);
+  if (listing->sieve.exact && run->program->operands[operand].inner.list->rising) {
+    return SPW_OK;
+  }
+  const candidates sifted = {listing, keys, *picks, origin, first_place};
+  const int64_t most = listing->inverse.most_repeats == 1
+                           ? keys->count
+                           : SPW_WITH_BITS(run->key_bits, spread, &sifted, NULL);
+  SPW_TRY(spw_check_block_size(most));
+  spw_pair *pairs = spw_arena_take(&worker->scratch, 2 * most, sizeof *pairs);
+  if (pairs == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  const int64_t count = SPW_WITH_BITS(run->key_bits, spread, &sifted, pairs);
+  if (count > keys->count) {
+    keys->items = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
+    *picks = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
+    if (keys->items == NULL || *picks == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+  }
+  keys->count = count;
+  SPW_WITH_BITS(run->key_bits, unpair, spw_sort_pairs(pairs, pairs + most, count), count,
+                keys->items, *picks);
+  return SPW_OK;
+}

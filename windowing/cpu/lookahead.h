@@ -1,0 +1,55 @@
+/* Fetching the next block while this one computes.
+ *
+ * A block's stages alternate between memory and arithmetic, which the hardware prefetcher cannot
+ * overlap. So every inner loop asks for a few cache lines of what the next block will read. */
+#ifndef SPW_CPU_LOOKAHEAD_H
+#define SPW_CPU_LOOKAHEAD_H
+
+#include "src/specialise.h"
+
+#include <spwin.h>
+
+enum { SPW_CACHE_LINE = 64 };
+
+/* Lines to ask for in each step of 64 entries, of which a merged entry sees four. Together they
+ * cover a 32-bit index and a 64-bit value with some to spare. */
+enum { SPW_LINES_PER_STEP = 4 };
+
+typedef struct spw_stretch {
+  const char *next, *end;
+} spw_stretch;
+
+/* All zeros has nothing to fetch. */
+typedef struct spw_lookahead {
+  spw_stretch *present, *end;
+  spw_stretch stretches[2 * SPW_MAX_VIEWS]; /* indices and values of each operand */
+} spw_lookahead;
+
+static inline void spw_lookahead_clear(spw_lookahead *ahead) {
+  ahead->present = ahead->end = ahead->stretches;
+}
+
+static inline void spw_lookahead_add(spw_lookahead *ahead, const void *array, size_t size,
+                                     int64_t first, int64_t end) {
+  if (first < end) {
+    *ahead->end++ = (spw_stretch){(const char *)array + (size_t)first * size,
+                                  (const char *)array + (size_t)end * size};
+  }
+}
+
+SPW_INLINE void spw_lookahead_step(spw_lookahead *ahead) {
+  spw_stretch *stretch = ahead->present;
+  if (stretch == ahead->end) {
+    return;
+  }
+  const char *next = stretch->next;
+  for (int k = 0; k < SPW_LINES_PER_STEP; k++) {
+    __builtin_prefetch(next + k * SPW_CACHE_LINE);
+  }
+  stretch->next = next + SPW_LINES_PER_STEP * SPW_CACHE_LINE;
+  if (stretch->next >= stretch->end) {
+    ahead->present++;
+  }
+}
+
+#endif
