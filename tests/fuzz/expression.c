@@ -37,5 +37,4 @@ void fuzz_expression(const uint8_t *bytes, size_t length) {
     fuzz_check_canonical(context, bindings[i].tensor);
     spw_tensor_free(bindings[i].tensor);
   }
-  spw_context_free(context);
 }

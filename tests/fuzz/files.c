@@ -49,24 +49,19 @@ static void check_same(const spw_tensor *first, const spw_tensor *second) {
 
 /* Reading in one piece and in tiny ones, now and then on two threads, must come to the same. */
 void fuzz_file(const char *ending, const uint8_t *bytes, size_t length) {
-  static spw_context *contexts[3];
-  if (contexts[0] == NULL) {
-    contexts[0] = fuzz_context(1, 256);
-    contexts[1] = fuzz_context(1, 1);
-    contexts[2] = fuzz_context(2, 1);
-  }
   store(ending, bytes, length);
   const spw_format format = (spw_format)(length % SPW_FORMAT_END);
   spw_tensor *whole = NULL, *pieced = NULL;
-  const spw_status status = spw_tensor_read(contexts[0], path, format, &whole);
+  const spw_status status = spw_tensor_read(fuzz_context(1, 256), path, format, &whole);
   FUZZ_CHECK(status == SPW_OK || strncmp(spw_error_message(), path, strlen(path)) == 0);
   FUZZ_CHECK(status == SPW_OK || status == SPW_ERROR_DATA || status == SPW_ERROR_LIMIT ||
              status == SPW_ERROR_MEMORY);
-  const spw_status other = spw_tensor_read(contexts[length % 61 ? 1 : 2], path, format, &pieced);
+  spw_context *context = fuzz_context(length % 61 == 0 ? 2 : 1, 1);
+  const spw_status other = spw_tensor_read(context, path, format, &pieced);
   FUZZ_CHECK((status == SPW_OK) == (other == SPW_OK) || status == SPW_ERROR_MEMORY ||
              other == SPW_ERROR_MEMORY);
   if (status == SPW_OK && other == SPW_OK) {
-    fuzz_check_canonical(contexts[0], whole);
+    fuzz_check_canonical(context, whole);
     check_same(whole, pieced);
   }
   spw_tensor_free(whole);

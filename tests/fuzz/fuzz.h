@@ -16,7 +16,7 @@
     }                                                                                              \
   } while (0)
 
-/* A CPU context whose work comes in pieces of `grain` entries. */
+/* The one CPU context, set so that its work comes in pieces of `grain` entries. */
 spw_context *fuzz_context(int threads, int64_t grain);
 
 void fuzz_check_canonical(const spw_context *context, const spw_tensor *tensor);

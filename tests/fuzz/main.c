@@ -4,14 +4,31 @@
 #include "formats/canonical.h"
 #include "src/memory.h"
 
+#include <errno.h>
+#include <malloc.h>
 #include <string.h>
 
+/* A few bytes can declare a valid matrix of gigabytes. Its allocation fails, as on a tiny machine.
+ * NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name */
+int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
+  enum { LARGEST_BLOCK = 256 << 10 };
+  *block = size <= LARGEST_BLOCK ? memalign(alignment, size) : NULL;
+  return *block != NULL ? 0 : ENOMEM;
+}
+
+static spw_context *prototype;
+
+int LLVMFuzzerInitialize(int *argc, char ***argv) {
+  (void)argc;
+  (void)argv;
+  FUZZ_CHECK(spw_context_create(NULL, &prototype) == SPW_OK);
+  return 0;
+}
+
 spw_context *fuzz_context(int threads, int64_t grain) {
-  spw_context *context = NULL;
-  FUZZ_CHECK(spw_context_create(NULL, &context) == SPW_OK);
-  context->threads = context->cores = threads;
-  context->grain = grain;
-  return context;
+  prototype->threads = prototype->cores = threads;
+  prototype->grain = grain;
+  return prototype;
 }
 
 void fuzz_check_canonical(const spw_context *context, const spw_tensor *tensor) {

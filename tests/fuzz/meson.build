@@ -10,7 +10,7 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   executable(
     'fuzz',
     link_whole: fuzz_targets,
-    link_args: '-fsanitize=fuzzer',
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=posix_memalign'],
     dependencies: spwin_internal_dep,
   )
 endif

@@ -18,15 +18,14 @@ flags='-g -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 ninja -C build-fuzz tests/fuzz/fuzz
 PATH=$PWD/build/venv/bin:$PATH python3 tests/fuzz/seeds.py build-fuzz
 
-# A few bytes can declare a valid matrix of gigabytes. Its allocation fails, as on a small machine.
-export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=2:quarantine_size_mb=64
+export ASAN_OPTIONS=allocator_may_return_null=1:quarantine_size_mb=64
 export UBSAN_OPTIONS=print_stacktrace=1 OMP_WAIT_POLICY=passive
 
 status=0
 for target in "${targets[@]}"; do
   folder=build-fuzz/$target
   if (cd "$folder" && SPWIN_FUZZ_TARGET=$target ../tests/fuzz/fuzz inputs -max_len=4096 \
-    -max_total_time="$seconds" -timeout=120 2>&1 | grep -av 'failed to allocate' >log); then
+    -max_total_time="$seconds" -timeout=120 &>log); then
     echo "$target: $(grep -a '^Done' "$folder/log")"
   else
     tail -n 60 "$folder/log"

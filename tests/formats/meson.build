@@ -1,0 +1,14 @@
+suites += {
+  'formats': {
+    'sources': files(
+      'archives.c',
+      'conversion.c',
+      'faults.c',
+      'generator.c',
+      'reading.c',
+      'scratch.c',
+      'validation.c',
+      'writing.c',
+    ),
+  },
+}
