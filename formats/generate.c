@@ -184,8 +184,8 @@ static spw_status draw_triplets(const spw_context *context, const spw_generator 
   }
   cut_pieces(&cells, pieces);
 
-  const int team = spw_context_team(context, (int64_t)expected_entries(generator));
-#pragma omp parallel for num_threads(team) schedule(dynamic)
+#pragma omp parallel for num_threads(spw_context_team(context, count *ENTRIES_PER_PIECE))          \
+    schedule(dynamic)
   for (int64_t number = 0; number < count; number++) {
     pieces[number].first_entry = walk_piece(&cells, pieces, number, NULL);
   }
@@ -200,7 +200,8 @@ static spw_status draw_triplets(const spw_context *context, const spw_generator 
   const spw_status status = spw_triplets_reserve(triplets, entries);
   if (status == SPW_OK) {
     triplets->count = entries;
-#pragma omp parallel for num_threads(team) schedule(dynamic)
+#pragma omp parallel for num_threads(spw_context_team(context, count *ENTRIES_PER_PIECE))          \
+    schedule(dynamic)
     for (int64_t number = 0; number < count; number++) {
       walk_piece(&cells, pieces, number, triplets);
     }

@@ -119,8 +119,7 @@ const char *spw_matrix_market_banner(const char *text, const char *end) {
   while (word < end && (*word == '%' || spw_is_blank(*word))) {
     word++;
   }
-  const bool found = end - word > length && spw_equal_ignoring_case(word, tag, length) &&
-                     spw_ends_word(word[length]);
+  const bool found = end - word > length && spw_equal_ignoring_case(word, tag, length);
   return found ? word + length : NULL;
 }
 
@@ -157,7 +156,8 @@ static spw_status check_promise(const spw_context *context, const spw_source *so
                                 const header *parsed, spw_format format) {
   enum { FEW_ENTRIES = 1 << 16 }; /* these are counted instead, for a more exact message */
   const spw_entry_syntax *syntax = &parsed->syntax;
-  const int words = 2 * syntax->has_indices + syntax->has_value + (syntax->type == SPW_TYPE_C128);
+  const int words =
+      syntax->has_indices ? 2 + syntax->has_value : 1; /* each takes 2 bytes or more */
   const int64_t room = spw_source_most_left(source) / (2 * words) + 1;
   if (syntax->entries > spw_max(room, FEW_ENTRIES)) {
     return SPW_FAIL(SPW_ERROR_DATA,
@@ -183,8 +183,9 @@ static void mirror_value(const header *parsed, const spw_triplets *triplets, int
   if (triplets->type == SPW_TYPE_I64) {
     value.i64 = parsed->symmetry == SKEW_SYMMETRIC ? (int64_t)(0 - (uint64_t)value.i64) : value.i64;
   } else if (parsed->symmetry != SYMMETRIC) {
-    value.c128[0] = parsed->symmetry == SKEW_SYMMETRIC ? -value.c128[0] : value.c128[0];
-    value.c128[1] = -value.c128[1];
+    /* Subtracted, since a negated zero would become a stored entry of a sparse matrix. */
+    value.c128[0] = parsed->symmetry == SKEW_SYMMETRIC ? 0 - value.c128[0] : value.c128[0];
+    value.c128[1] = 0 - value.c128[1];
   }
   spw_value_copy(target, to, &value, 0, size);
 }

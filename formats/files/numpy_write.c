@@ -12,8 +12,7 @@
 typedef struct array {
   const char *name; /* within a .npz file */
   char kind;
-  size_t size;
-  int rank;
+  int size, rank;
   int64_t shape[2];
   const void *values;
 } array;
@@ -38,19 +37,19 @@ static spw_status write_array(spw_sink *sink, const array *written) {
   char header[HEADER_BYTES] = SPW_NPY_MAGIC "\1";
   header[TEXT_AT - 2] = HEADER_BYTES - TEXT_AT;
   const int length = snprintf(header + TEXT_AT, HEADER_BYTES - TEXT_AT,
-                              "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%s), }",
+                              "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }",
                               __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>', written->kind,
                               written->size, sides);
   memset(header + TEXT_AT + length, ' ', (size_t)(HEADER_BYTES - TEXT_AT - length));
   header[HEADER_BYTES - 1] = '\n';
   SPW_TRY(spw_sink_write(sink, header, HEADER_BYTES));
-  return spw_sink_write(sink, written->values, count * (int64_t)written->size);
+  return spw_sink_write(sink, written->values, count * written->size);
 }
 
 spw_status spw_npy_write(spw_sink *sink, const spw_arrays *arrays) {
   return write_array(sink, &(array){NULL,
                                     dtype_kind(arrays->type),
-                                    spw_type_size(arrays->type),
+                                    (int)spw_type_size(arrays->type),
                                     2,
                                     {arrays->rows, arrays->columns},
                                     arrays->values});
@@ -139,18 +138,18 @@ static spw_status write_directory(spw_sink *sink, const member *members, int cou
 }
 
 spw_status spw_npz_write(spw_sink *sink, const spw_arrays *arrays, bool compressed) {
-  const size_t width = (size_t)arrays->index_bits / 8;
+  const int width = arrays->index_bits / 8;
   const char *format = spw_format_name(arrays->format);
   const int64_t shape[] = {arrays->rows, arrays->columns};
   const uint8_t is_array = true; /* SciPy then gives a csr_array, not the older csr_matrix */
   const array contents[] = {
       {"indices.npy", 'i', width, 1, {arrays->entries}, arrays->indices},
       {"indptr.npy", 'i', width, 1, {spw_outer_size(arrays) + 1}, arrays->offsets},
-      {"format.npy", 'S', strlen(format), 0, {0}, format},
+      {"format.npy", 'S', (int)strlen(format), 0, {0}, format},
       {"shape.npy", 'i', sizeof shape[0], 1, {2}, shape},
       {"data.npy",
        dtype_kind(arrays->type),
-       spw_type_size(arrays->type),
+       (int)spw_type_size(arrays->type),
        1,
        {arrays->entries},
        arrays->values},

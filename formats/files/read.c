@@ -62,7 +62,8 @@ static enum standing standing_of(const char *path) {
   return is_main ? MAIN_MATRIX : ANY_MATRIX;
 }
 
-static void try_candidate(search *found, spw_source *member, const char *path) {
+/* Fails only if the search cannot go on. */
+static spw_status try_candidate(search *found, spw_source *member, const char *path) {
   spw_matrix_release(found->matrix);
   reading inner = {found->outer->context, found->outer->format, path, found->outer->layers, NULL};
   found->status = read_any(&inner, member);
@@ -71,6 +72,12 @@ static void try_candidate(search *found, spw_source *member, const char *path) {
   }
   found->matrix = inner.matrix;
   (void)snprintf(found->message, sizeof found->message, "%s", spw_error_message());
+  if (found->status == SPW_OK) {
+    return SPW_OK;
+  }
+  const bool is_final = found->best == MAIN_MATRIX || found->status == SPW_ERROR_MEMORY ||
+                        spw_source_drain(member) != SPW_OK;
+  return is_final ? SPW_FAIL(found->status, "%s", found->message) : SPW_OK;
 }
 
 static spw_status visit_member(void *reader, spw_source *member, const char *path) {
@@ -85,14 +92,14 @@ static spw_status visit_member(void *reader, spw_source *member, const char *pat
     found->best = standing;
     found->rivals = 0;
     found->names[0] = '\0';
-    try_candidate(found, member, path);
+    SPW_TRY(try_candidate(found, member, path));
   }
   if (standing == found->best && standing != NO_MATRIX) {
     const size_t used = strlen(found->names);
     (void)snprintf(found->names + used, sizeof found->names - used, "%s%s",
                    found->rivals++ > 0 ? ", " : "", path);
   }
-  return found->status == SPW_ERROR_MEMORY || found->best == MAIN_MATRIX ? found->status : SPW_OK;
+  return SPW_OK;
 }
 
 static spw_status visit_data(void *reader, spw_source *member, const char *path) {
@@ -151,8 +158,6 @@ static spw_status read_archive(reading *outer, spw_source *archive) {
                                       : spw_unpack_archive(archive, visit_member, &found);
   if (status == SPW_OK) {
     status = conclude(&found, outer);
-  } else if (found.status != SPW_OK) { /* a damaged member ends the walk, and is the cause */
-    status = SPW_FAIL(found.status, "%s", found.message);
   }
   spw_npz_release(&found.npz);
   spw_matrix_release(found.matrix);
