@@ -1,12 +1,7 @@
-/* Cutting uneven lines into tiles of nearly equal weight, through the middle of a line if need be.
- *
- * A cut is a line, and for each operand the position at which its entries in that line are split,
- * or UNKNOWN for a cut before the whole line. No place of the window has entries on both sides. */
+/* Cutting uneven lines into tiles of nearly equal weight, through the middle of a line if need be. */
+#include "windowing/opencl/merge/basics.cl"
 
-typedef struct {
-  long line;
-  long splits[OPERAND_COUNT];
-} cut;
+#include "windowing/opencl/merge/window.cl"
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 weigh_lines(PATTERN_PARAMETERS, __global long *weights) {

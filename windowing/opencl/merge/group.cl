@@ -2,23 +2,6 @@
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
-#define INLINE static inline __attribute__((always_inline))
-
-/* Work-items that run in step, and so should touch neighbouring addresses. */
-#define LANES (GROUP < 32 ? GROUP : 32)
-
-/* A loop over the first `count` of a work-item's `most` private items. A GPU keeps those in
- * registers only if it is unrolled. A CPU has groups of one work-item with very many items. */
-#if GROUP > 1
-#define FOR_ITEMS(i, count, most) _Pragma("unroll") for (int i = 0; i < most; i++) if (i < count)
-#else
-#define FOR_ITEMS(i, count, most) for (int i = 0; i < min((int)(count), most); i++)
-#endif
-
-INLINE uint work_item(void) { return (uint)get_local_id(0); }
-
-INLINE void meet(void) { barrier(CLK_LOCAL_MEM_FENCE); }
-
 typedef struct {
   uint before; /* the sum over the earlier work-items */
   uint total;

@@ -1,58 +1,13 @@
-/* Building and launching the merge's kernels. */
+/* Launching the merge's kernels. */
 #include "windowing/opencl/merge/pass.h"
 
 #include "src/status.h"
 
 #include <string.h>
 
-extern const char spw_merge_cl[];
-
-/* Batches are tuned for two operands. More operands fill the registers with fewer entries. */
-static int64_t batch_for(const spw_merge_pass *pass, int64_t tuned) {
-  return spw_clamp(2 * tuned / pass->program->operand_count, 1, tuned);
-}
-
-static int64_t refill_items(const spw_merge_pass *pass) {
-  return batch_for(pass, pass->parameters.refill_batch) * spw_merge_stand_ins(pass);
-}
-
-int64_t spw_merge_refill_span(const spw_merge_pass *pass) {
-  return pass->parameters.group_size * refill_items(pass);
-}
-
-spw_status spw_merge_kernel(const spw_merge_pass *pass, const char *name, spw_cl_kernel **kernel) {
-  spw_cl *cl = pass->context->cl;
-  const spw_merge_parameters *parameters = &pass->parameters;
-  const spw_cl_define defines[] = {
-      {"GROUP", parameters->group_size},
-      {"ITEMS", pass->items},
-      {"SEGMENTS", spw_merge_segments(pass)},
-      {"BATCH", spw_min(batch_for(pass, parameters->batch), pass->items)},
-      {"FETCH_AHEAD", parameters->fetch_ahead},
-      {"USE_PTX", spw_cl_traits_of(cl)->is_nvidia && parameters->group_size >= 32},
-      {"WIDE_OPERANDS", pass->wide_operands},
-      {"WIDE_KEYS", pass->wide_keys},
-      {"WIDE_RESULT", pass->wide_result},
-      {"HAS_STEPS", pass->has_steps},
-      {"HAS_LISTS", pass->has_lists},
-      {"PRUNES", pass->program->keep != SPW_KEEP_UNION},
-      {"KEEPS_STRUCTURE", pass->program->keep == SPW_KEEP_STRUCTURE},
-      {"TRACES", pass->traces},
-      {"REFILL_ITEMS", refill_items(pass)},
-      {"REFILL_BATCH", batch_for(pass, parameters->refill_batch)},
-  };
-  spw_cl_source source = pass->source;
-  source.text = spw_merge_cl;
-  source.defines = defines;
-  source.define_count = SPW_COUNT_OF(defines);
-  return spw_cl_kernel_get(cl, &source, name, kernel);
-}
-
-spw_status spw_merge_launch(const spw_merge_pass *pass, const char *name, spw_cl_grid grid,
+spw_status spw_merge_launch(const spw_merge_pass *pass, spw_cl_kernel *kernel, spw_cl_grid grid,
                             const spw_cl_argument *rest, size_t rest_count) {
   enum { MOST_OTHER_ARGUMENTS = 10 };
-  spw_cl_kernel *kernel = NULL;
-  SPW_TRY(spw_merge_kernel(pass, name, &kernel));
   const int operand_count = pass->program->operand_count;
   spw_cl_argument arguments[3 * SPW_MAX_VIEWS + MOST_OTHER_ARGUMENTS];
   size_t count = 0;
@@ -107,7 +62,9 @@ spw_status spw_merge_run(spw_merge_pass *pass, spw_cl_buffer *offsets, spw_cl_bu
   spw_cl *cl = pass->context->cl;
   spw_cl_buffer *chain = NULL;
   spw_cl_buffer *mailbox = NULL;
+  spw_cl_kernel *kernel = NULL;
   pass->job.room = room;
+  SPW_TRY(spw_merge_tile_kernel(pass, &kernel));
   SPW_TRY(prepare_chain(cl, &pass->job, &chain));
   SPW_TRY(spw_cl_mailbox(cl, &mailbox));
   const spw_cl_argument arguments[] = {pass->constants.argument, spw_cl_pointer(pass->cuts),
@@ -115,7 +72,7 @@ spw_status spw_merge_run(spw_merge_pass *pass, spw_cl_buffer *offsets, spw_cl_bu
                                        spw_cl_pointer(offsets),  spw_cl_pointer(indices),
                                        spw_cl_pointer(values)};
   const spw_cl_grid grid = {{pass->job.tile_count, 1}, {pass->parameters.group_size, 1}};
-  SPW_TRY(spw_merge_launch(pass, "merge_tiles", grid, arguments, SPW_COUNT_OF(arguments)));
+  SPW_TRY(spw_merge_launch(pass, kernel, grid, arguments, SPW_COUNT_OF(arguments)));
 
   int64_t report[SPW_CL_MAILBOX_WORDS];
   SPW_TRY(spw_cl_collect(cl, report));

@@ -1,24 +1,18 @@
 /* The merge: each work-group turns one tile of the operands into its stretch of the result.
  *
  * The host defines, besides what windowing/opencl/source.h describes:
- *   GROUP, ITEMS      work-items in a group, and the entries that each merges
- *   SEGMENTS          the most lines in a tile, times the operands
- *   BATCH             entries whose values a work-item loads at once
- *   FETCH_AHEAD       whether values are called into the cache while their indices are merged
- *   USE_PTX           whether to use NVIDIA's own instructions
- *   WIDE_OPERANDS     how many operands have 64-bit indices
- *   WIDE_KEYS, WIDE_RESULT, HAS_STEPS, HAS_LISTS
- *   PRUNES, KEEPS_STRUCTURE    the rule of spw_keep
- *   TRACES            0 for a result, 1 for a recipe
- *   REFILL_ITEMS, REFILL_BATCH entries that each work-item refills, in all and at once */
-#include "windowing/opencl/merge/shared.h"
+ *   ITEMS         entries that each work-item merges
+ *   SEGMENTS      the most lines in a tile, times the operands
+ *   BATCH         entries whose values a work-item loads at once
+ *   FETCH_AHEAD   whether values are called into the cache while their indices are merged
+ *   USE_PTX       whether to use NVIDIA's own instructions
+ *   WIDE_KEYS     whether keys have 64 bits, and WIDE_RESULT, the result's indices
+ *   TRACES        0 for a result, 1 for the trace that a recipe is packed from */
+#include "windowing/opencl/merge/basics.cl"
 
 #include "windowing/opencl/merge/group.cl"
-
-#include "windowing/opencl/merge/window.cl"
-
-#include "windowing/opencl/merge/cuts.cl"
 #include "windowing/opencl/merge/values.cl"
+#include "windowing/opencl/merge/window.cl"
 
 #include "windowing/opencl/merge/tile.cl"
 
@@ -73,7 +67,22 @@ INLINE uint choose_entries(const tile *t, const formula *f) {
 /* ---- 5. Write them -------------------------------------------------------------------------- */
 
 #if TRACES
-#include "windowing/opencl/merge/recipe.cl"
+
+/* The trace is a recipe unpacked: each column holds one position, or UNKNOWN, for each entry.
+ * The result's positions are not known yet, and are all 0. */
+INLINE void write_trace(const tile *t, const formula *f, uint count, __global position *trace,
+                        long column_length) {
+  for (uint entry = work_item(); entry < count; entry += GROUP) {
+    const sources from = sources_of(t, t->space->heads[entry]);
+    if (PRUNES) {
+      trace[entry] = is_kept(f, compute(f, fetch(f, &from))) ? 0 : UNKNOWN;
+    }
+    for (uint j = 0; j < OPERAND_COUNT; j++) {
+      trace[(PRUNES + j) * column_length + entry] = from.present >> j & 1 ? from.at[j] : UNKNOWN;
+    }
+  }
+}
+
 #else
 
 INLINE void write_offsets(const tile *t, uint count, ulong earlier,

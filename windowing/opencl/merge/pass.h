@@ -50,7 +50,7 @@ spw_status spw_merge_cut_tiles(spw_merge_pass *pass);
 /* The most segments in a tile: one for each line and operand. */
 int64_t spw_merge_segments(const spw_merge_pass *pass);
 
-/* ---- launch.c ------------------------------------------------------------------------------- */
+/* ---- kernels.c ------------------------------------------------------------------------------ */
 
 /* A group of one work-item, as suits a CPU, does the work of this many. */
 static inline int64_t spw_merge_stand_ins(const spw_merge_pass *pass) {
@@ -60,10 +60,18 @@ static inline int64_t spw_merge_stand_ins(const spw_merge_pass *pass) {
 /* How many entries a group refills. */
 int64_t spw_merge_refill_span(const spw_merge_pass *pass);
 
-spw_status spw_merge_kernel(const spw_merge_pass *pass, const char *name, spw_cl_kernel **kernel);
+/* From merge.cl, cuts.cl, pack.cl and refill.cl. */
+spw_status spw_merge_tile_kernel(const spw_merge_pass *pass, spw_cl_kernel **kernel);
+spw_status spw_merge_cut_kernel(const spw_merge_pass *pass, const char *name,
+                                spw_cl_kernel **kernel);
+spw_status spw_merge_pack_kernel(const spw_merge_pass *pass, const char *name,
+                                 spw_cl_kernel **kernel);
+spw_status spw_merge_refill_kernel(const spw_merge_pass *pass, spw_cl_kernel **kernel);
+
+/* ---- launch.c ------------------------------------------------------------------------------- */
 
 /* Launches a kernel that takes PATTERN_PARAMETERS, and then `rest`. */
-spw_status spw_merge_launch(const spw_merge_pass *pass, const char *name, spw_cl_grid grid,
+spw_status spw_merge_launch(const spw_merge_pass *pass, spw_cl_kernel *kernel, spw_cl_grid grid,
                             const spw_cl_argument *rest, size_t rest_count);
 
 enum { SPW_MERGE_RETILED = -1 };

@@ -95,10 +95,10 @@ static spw_status pack_trace(recording *record) {
   int64_t report[SPW_CL_MAILBOX_WORDS];
   SPW_TRY(spw_cl_allocate(cl, word_count, 2 * record->position_size, &recipe->words));
   SPW_TRY(spw_cl_allocate(cl, word_count + 1, sizeof(int64_t), &record->counts));
-  SPW_TRY(spw_merge_kernel(pass, "pack_words", &kernel));
+  SPW_TRY(spw_merge_pack_kernel(pass, "pack_words", &kernel));
   SPW_TRY(SPW_CL_LAUNCH(kernel, grid, spw_cl_pointer(record->trace), spw_cl_long(recipe->entries),
-                        spw_cl_pointer(recipe->words), spw_cl_pointer(record->counts),
-                        spw_cl_int((int32_t)recipe->backwards)));
+                        spw_cl_int((int32_t)record->columns), spw_cl_pointer(recipe->words),
+                        spw_cl_pointer(record->counts), spw_cl_int((int32_t)recipe->backwards)));
   SPW_TRY(spw_cl_mailbox(cl, &mailbox));
   SPW_TRY(spw_cl_scan(record->counts, 64, word_count, mailbox));
   SPW_TRY(spw_cl_collect(cl, report));
@@ -107,10 +107,11 @@ static spw_status pack_trace(recording *record) {
   }
   SPW_TRY(
       spw_cl_allocate(cl, report[0] - record->pruned_to, record->position_size, &recipe->strays));
-  SPW_TRY(spw_merge_kernel(pass, "list_strays", &kernel));
+  SPW_TRY(spw_merge_pack_kernel(pass, "list_strays", &kernel));
   SPW_TRY(SPW_CL_LAUNCH(kernel, grid, spw_cl_pointer(record->trace), spw_cl_long(recipe->entries),
-                        spw_cl_pointer(recipe->words), spw_cl_pointer(record->counts),
-                        spw_cl_long(record->pruned_to), spw_cl_pointer(recipe->strays)));
+                        spw_cl_int((int32_t)record->columns), spw_cl_pointer(recipe->words),
+                        spw_cl_pointer(record->counts), spw_cl_long(record->pruned_to),
+                        spw_cl_pointer(recipe->strays)));
   return spw_cl_finish(cl);
 }
 
@@ -125,7 +126,7 @@ static spw_status record_recipe(recording *record, int64_t entries) {
   SPW_TRY(pack_trace(record));
   recipe->grid = (spw_cl_grid){{spw_divide_up(recipe->entries, spw_merge_refill_span(pass)), 1},
                                {pass->parameters.group_size, 1}};
-  return spw_merge_kernel(pass, "refill", &recipe->kernel);
+  return spw_merge_refill_kernel(pass, &recipe->kernel);
 }
 
 spw_status spw_merge_record(spw_merge_pass *pass, int64_t entries, spw_recipe **recipe) {

@@ -94,10 +94,6 @@ INLINE void assign_slots(tile *t, const __global long *tables) {
   }
 }
 
-INLINE position position_of(position origin, bool backwards, uint slot) {
-  return backwards ? origin - slot : origin + slot;
-}
-
 /* ---- 2. Load -------------------------------------------------------------------------------- */
 
 /* A work-item's walk over rising slots. It looks a segment up only on leaving the one before. */

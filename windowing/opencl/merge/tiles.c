@@ -82,8 +82,10 @@ static spw_status weigh_lines(const spw_merge_pass *pass, spw_cl_buffer *starts,
   const spw_cl_argument weights = spw_cl_pointer(starts);
   spw_cl_buffer *mailbox = NULL;
   int64_t report[SPW_CL_MAILBOX_WORDS];
+  spw_cl_kernel *kernel = NULL;
+  SPW_TRY(spw_merge_cut_kernel(pass, "weigh_lines", &kernel));
   SPW_TRY(spw_cl_mailbox(cl, &mailbox));
-  SPW_TRY(spw_merge_launch(pass, "weigh_lines", spw_cl_cover(work_items, group_size), &weights, 1));
+  SPW_TRY(spw_merge_launch(pass, kernel, spw_cl_cover(work_items, group_size), &weights, 1));
   SPW_TRY(spw_cl_scan(starts, 64, pass->job.lines, mailbox));
   SPW_TRY(spw_cl_collect(cl, report));
   *total = report[0];
@@ -109,7 +111,9 @@ static spw_status place_cuts(spw_merge_pass *pass, spw_cl_buffer *starts) {
   const spw_cl_argument arguments[] = {spw_cl_pointer(starts), spw_cl_pointer(pass->cuts)};
   const spw_cl_grid grid =
       spw_cl_cover(job->tile_count + 1, spw_min(pass->parameters.group_size, 32));
-  return spw_merge_launch(pass, "place_cuts", grid, arguments, SPW_COUNT_OF(arguments));
+  spw_cl_kernel *kernel = NULL;
+  SPW_TRY(spw_merge_cut_kernel(pass, "place_cuts", &kernel));
+  return spw_merge_launch(pass, kernel, grid, arguments, SPW_COUNT_OF(arguments));
 }
 
 spw_status spw_merge_cut_tiles(spw_merge_pass *pass) {

@@ -1,4 +1,5 @@
-/* From an entry's places in the operands to its value, and to whether the result stores it. */
+/* From an entry's places in the operands to its value, and to whether the result stores it.
+ * The host defines PRUNES and KEEPS_STRUCTURE, which tell the rules of spw_keep apart. */
 
 /* One entry of the union of the patterns. */
 typedef struct {

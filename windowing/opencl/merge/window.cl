@@ -1,12 +1,5 @@
-/* An operand's pattern seen through its window: which entries of a line may show, and where. */
-
-#if WIDE_OPERANDS
-typedef long source_index;
-typedef ulong position; /* of an entry in its operand's arrays */
-#else
-typedef int source_index;
-typedef uint position;
-#endif
+/* An operand's pattern seen through its window: which entries of a line may show, and where.
+ * The host defines HAS_LISTS if any inner axis is a list. */
 
 /* A spot is twice a place of the window, plus 1. An entry that the window hides has the even spot
  * just below the next place that it shows, so spots rise along a line and need no compacting. */
@@ -108,8 +101,6 @@ INLINE segment whole_line(const __local pattern *operand, const __global long *t
   return entries;
 }
 
-#define UNKNOWN ((position)-1)
-
 /* The entries of a line that lie in the window's span. The caller may know either bound. */
 INLINE segment locate(const __local pattern *operand, const __global long *tables, long line,
                       position begin, position end) {
@@ -127,6 +118,13 @@ INLINE segment locate(const __local pattern *operand, const __global long *table
   }
   return found;
 }
+
+/* A cut is a line, and for each operand the position at which its entries in that line are split,
+ * or UNKNOWN for a cut before the whole line. No place of the window has entries on both sides. */
+typedef struct {
+  long line;
+  long splits[OPERAND_COUNT];
+} cut;
 
 /* ---- From an index to a spot ---------------------------------------------------------------- */
 

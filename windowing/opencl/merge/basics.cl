@@ -1,0 +1,36 @@
+/* What all of the merge's programs start with. The host defines:
+ *   GROUP           work-items in a group
+ *   WIDE_OPERANDS   how many operands have 64-bit indices
+ *   HAS_STEPS       whether any range on the inner axis has a step other than 1 */
+#include "windowing/opencl/merge/shared.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Work-items that run in step, and so should touch neighbouring addresses. */
+#define LANES (GROUP < 32 ? GROUP : 32)
+
+/* A loop over the first `count` of a work-item's `most` private items. A GPU keeps those in
+ * registers only if it is unrolled. A CPU has groups of one work-item with very many items. */
+#if GROUP > 1
+#define FOR_ITEMS(i, count, most) _Pragma("unroll") for (int i = 0; i < most; i++) if (i < count)
+#else
+#define FOR_ITEMS(i, count, most) for (int i = 0; i < min((int)(count), most); i++)
+#endif
+
+INLINE uint work_item(void) { return (uint)get_local_id(0); }
+
+INLINE void meet(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+
+#if WIDE_OPERANDS
+typedef long source_index;
+typedef ulong position; /* of an entry in its operand's arrays */
+#else
+typedef int source_index;
+typedef uint position;
+#endif
+
+#define UNKNOWN ((position)-1)
+
+INLINE position position_of(position origin, bool backwards, uint slot) {
+  return backwards ? origin - slot : origin + slot;
+}
