@@ -5,8 +5,8 @@
 #define MARKS_PER_WORD 32
 #define WORDS_PER_GROUP (GROUP * RUN / MARKS_PER_WORD)
 
-#define WRITES_MARKS __global uint *restrict words, __global long *restrict marks_before
-#define READS_MARKS const __global uint *restrict words, const __global long *restrict marks_before
+#define WRITES_MARKS __global uint *words, __global long *marks_before
+#define READS_MARKS const __global uint *words, const __global long *marks_before
 
 /* Where a kernel notes, as 0 or 1, whether to mark an element of its group. */
 INLINE uint flag_of(long at) { return (uint)at % (GROUP * RUN); }

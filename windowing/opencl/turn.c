@@ -43,15 +43,16 @@ static sort plan_sort(spw_cl *cl, const spw_arrays *source, const spw_arrays *re
 static spw_status allocate(sort *job) {
   const int64_t entries = job->source->entries;
   const size_t index_size = (size_t)job->variant.source_bits / 8;
+  const size_t line_size = (size_t)job->variant.result_bits / 8;
   SPW_TRY(
-      spw_cl_allocate(job->cl, (job->tiles << job->digit_bits) + 1, sizeof(int64_t), &job->counts));
+      spw_cl_allocate(job->cl, (job->tiles << job->digit_bits) + 1, line_size, &job->counts));
   SPW_TRY(spw_cl_allocate(job->cl, entries, index_size, &job->ends[0].indices));
   if (job->passes == 1) {
     return SPW_OK;
   }
   coordinates *spare = &job->ends[1];
   SPW_TRY(spw_cl_allocate(job->cl, entries, index_size, &spare->indices));
-  SPW_TRY(spw_cl_allocate(job->cl, entries, (size_t)job->variant.result_bits / 8, &spare->lines));
+  SPW_TRY(spw_cl_allocate(job->cl, entries, line_size, &spare->lines));
   return spw_cl_allocate(job->cl, entries, job->variant.value_size, &spare->values);
 }
 
@@ -63,7 +64,7 @@ static spw_status sort_by_digit(const sort *job, int pass, const coordinates *fr
   SPW_TRY(SPW_CL_WALK(job->cl, &job->variant, "count_digits", entries,
                       spw_cl_pointer(from->indices), spw_cl_long(entries), shift, digits,
                       spw_cl_pointer(job->counts)));
-  SPW_TRY(spw_cl_scan(job->counts, 64, job->tiles << job->digit_bits, NULL));
+  SPW_TRY(spw_cl_scan(job->counts, job->variant.result_bits, job->tiles << job->digit_bits, NULL));
   return SPW_CL_WALK(job->cl, &job->variant, "move_entries", entries,
                      spw_cl_pointer(job->source->offsets), spw_cl_pointer(from->indices),
                      spw_cl_pointer(from->values), spw_cl_pointer(from->lines),

@@ -14,7 +14,7 @@ INLINE uint digit_of(source_index index, int shift, int digits) {
 INLINE long count_position(uint digit) { return digit * get_num_groups(0) + get_group_id(0); }
 
 KERNEL count_digits(const __global source_index *indices, long entries, int shift, int digits,
-                    __global long *counts) {
+                    __global result_index *counts) {
   __local uint tally[DIGITS];
   for (int digit = get_local_id(0); digit < digits; digit += GROUP) {
     tally[digit] = 0;
@@ -40,7 +40,7 @@ KERNEL count_digits(const __global source_index *indices, long entries, int shif
 /* The first pass has no `lines` yet, and finds them in the source's offsets. */
 #define MOVE_PARAMETERS                                                                            \
   READS(source), const __global result_index *restrict lines, long line_count, long entries,       \
-      int shift, int digits, const __global long *restrict starts,                                 \
+      int shift, int digits, const __global result_index *restrict starts,                         \
       __global source_index *restrict moved_indices, __global result_index *restrict moved_lines,  \
       __global value *restrict moved_values
 
