@@ -196,4 +196,3 @@ Test(large, splice) {
   check_splices((test_matrix){SPW_FORMAT_CSR, SPW_TYPE_F64, 400000, 30, .density = 0.005}, 6);
   check_splices((test_matrix){SPW_FORMAT_CSC, SPW_TYPE_F64, 900, 1000, 0.05, .uneven = true}, 6);
 }
-

@@ -1,2 +1,7 @@
-suites += {'opencl': {'sources': files('faults.c', 'kernels.c', 'runtime.c'), 'oclgrind': 'kernels/*'}}
 suites += {'merge': {'sources': files('merge.c'), 'oclgrind': 'merge_kernels/*'}}
+suites += {
+  'opencl': {
+    'sources': files('arrays.c', 'dense.c', 'faults.c', 'runtime.c', 'twins.c'),
+    'oclgrind': 'kernels/*',
+  },
+}

@@ -48,4 +48,3 @@ void assert_alike_and_free(twins results) {
         "the index widths differ");
   free_twins(results);
 }
-

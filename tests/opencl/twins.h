@@ -1,5 +1,5 @@
-/* Checking the OpenCL engine against the reference. A CPU device runs the kernels' serial form. A GPU
- * and Oclgrind run the parallel one. The suite `large` is too slow to simulate. */
+/* Checking the OpenCL engine against the reference. A CPU device runs the kernels' serial form. A
+ * GPU and Oclgrind run the parallel one. The suite `large` is too slow to simulate. */
 #ifndef SPW_TEST_TWINS_H
 #define SPW_TEST_TWINS_H
 

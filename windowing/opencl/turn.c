@@ -44,8 +44,7 @@ static spw_status allocate(sort *job) {
   const int64_t entries = job->source->entries;
   const size_t index_size = (size_t)job->variant.source_bits / 8;
   const size_t line_size = (size_t)job->variant.result_bits / 8;
-  SPW_TRY(
-      spw_cl_allocate(job->cl, (job->tiles << job->digit_bits) + 1, line_size, &job->counts));
+  SPW_TRY(spw_cl_allocate(job->cl, (job->tiles << job->digit_bits) + 1, line_size, &job->counts));
   SPW_TRY(spw_cl_allocate(job->cl, entries, index_size, &job->ends[0].indices));
   if (job->passes == 1) {
     return SPW_OK;
