@@ -125,6 +125,25 @@ static void write_every_op(scene *s, spw_type type, char *text) {
   text[depth] = '\0';
 }
 
+static void assert_each_row_close(spw_tensor *on_device, spw_tensor *reference) {
+  spw_tensor *fetched = test_fetch(on_device);
+  const spw_arrays got = spw_tensor_arrays(fetched);
+  const spw_arrays wanted = spw_tensor_arrays(reference);
+  const bool is_complex = wanted.type >= SPW_TYPE_C64;
+  for (spw_op op = 0; op < SPW_OP_COUNT; op++) {
+    const bool is_exact = !is_inexact(op) && !(is_complex && op == SPW_OP_sqrt);
+    const double ulps = is_exact ? 0 : is_complex ? 128 : 16; /* a complex power magnifies errors */
+    for (int64_t column = 0; column < wanted.columns; column++) {
+      const spw_value x = test_entry(&got, op, column, NULL);
+      const spw_value y = test_entry(&wanted, op, column, NULL);
+      CHECK(test_values_close(wanted.type, &x, &y, ulps), "%s gave %s, not %s",
+            spw_op_describe(op)->name, test_show(wanted.type, &x).text,
+            test_show(wanted.type, &y).text);
+    }
+  }
+  spw_tensor_free(fetched);
+}
+
 static void every_op_on_a_device(spw_type type) {
   enum { COLUMNS = 400 };
   static int32_t numbers[SPW_OP_COUNT][COLUMNS];
@@ -149,8 +168,7 @@ static void every_op_on_a_device(spw_type type) {
   }
   char text[2048];
   write_every_op(&host, type, text);
-  /* A complex power magnifies the error of its logarithm. */
-  test_assert_close(eval(&device, text), eval(&host, text), type >= SPW_TYPE_C64 ? 128 : 16);
+  assert_each_row_close(eval(&device, text), eval(&host, text));
   clear(&device);
   clear(&host);
   spw_context_free(device.context);
