@@ -53,8 +53,8 @@ static long double unit_in_last_place(int function, exact x, exact y, exact resu
 static exact entry(const spw_arrays *arrays, int64_t row, int64_t column) {
   const spw_value value = test_entry(arrays, row, column, NULL);
   return arrays->type == SPW_TYPE_F32 || arrays->type == SPW_TYPE_C64
-             ? CMPLXL(value.c64[0], value.c64[1])
-             : CMPLXL(value.c128[0], value.c128[1]);
+             ? __builtin_complex((double)value.c64[0], (double)value.c64[1])
+             : __builtin_complex(value.c128[0], value.c128[1]);
 }
 
 /* Either sign, with a magnitude from 2^-12 up to 2^highest. */
