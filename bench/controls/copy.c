@@ -131,12 +131,14 @@ static spw_status launch(const bench_visit *visit, const char *name, int64_t byt
   const copy_state *state = visit->state;
   spw_cl_kernel *kernel = NULL;
   SPW_TRY(bench_control_kernel(visit->context, name, &kernel));
-  const int64_t largest_group = INT64_C(1) << (spw_bits_below(kernel->group_size + 1) - 1);
+  int64_t group_size = GROUP_SIZE; /* a power of two, to cover the buffers exactly */
+  while (group_size > kernel->group_size) {
+    group_size /= 2;
+  }
   const spw_cl_argument buffers[] = {spw_cl_pointer(state->device_to),
                                      spw_cl_pointer(state->device_from)};
-  SPW_TRY(spw_cl_launch(
-      kernel, spw_cl_cover(state->bytes / bytes_per_item, spw_min(GROUP_SIZE, largest_group)),
-      buffers + 2 - count, count));
+  SPW_TRY(spw_cl_launch(kernel, spw_cl_cover(state->bytes / bytes_per_item, group_size),
+                        buffers + 2 - count, count));
   return spw_cl_finish(kernel->cl);
 }
 
