@@ -32,6 +32,13 @@ spw_status bench_device_clock_stop(spw_context *context, double *seconds) {
   return context->cl != NULL ? spw_cl_profile_stop(context->cl, seconds) : SPW_OK;
 }
 
+void bench_trim(spw_context *device) {
+  spw_memory_trim();
+  if (device != NULL) {
+    spw_cl_trim(device->cl);
+  }
+}
+
 static spw_status spoil_values(const spw_matrix *matrix) {
   static const unsigned char nonsense = 0x5A;
   const size_t bytes = (size_t)matrix->arrays.entries * spw_type_size(matrix->arrays.type);

@@ -13,6 +13,9 @@ int64_t bench_cache_bytes(const spw_context *context);
 spw_status bench_device_clock_start(spw_context *context);
 spw_status bench_device_clock_stop(spw_context *context, double *seconds);
 
+/* Gives the idle blocks of the host's pool, and of a device's, back to the system. Accepts NULL. */
+void bench_trim(spw_context *device);
+
 /* Overwrites a tensor's values with nonsense, on the host or on a device. */
 spw_status bench_spoil(spw_tensor *tensor);
 

@@ -2,6 +2,7 @@
 #include "bench/run.h"
 
 #include "bench/controls/controls.h"
+#include "bench/device.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/status.h"
@@ -18,7 +19,7 @@ enum { ROUNDS = 25, MOST_CASES_IN_BATCH = 640 };
 static const double default_precision = 0.02;
 static const double sweep_seconds = 240, shortest_limit = 0.6, longest_limit = 3;
 static const double seconds_between_controls = 3;
-static const double most_shared_bytes = 2e9;
+static const double most_shared_bytes = 2e9, most_idle_bytes = 1e8;
 
 /* What is free now, less a margin for the library's pool and for the rest of the system. */
 static double memory_at_hand(void) {
@@ -161,6 +162,17 @@ static bool is_due(const bench_policy *policy, const bench_record *record, int r
          (double)record->sample_count <= BENCH_FEWEST_REPETITIONS * elapsed;
 }
 
+/* Pooled blocks serve the next case if it is of the same size. If not, they would pile up. */
+static void move_to(bench_run *run, const bench_record *record) {
+  const bench_record *last = run->current;
+  if (last != NULL && footprint(last) > most_idle_bytes &&
+      (last->entry != record->entry || last->what.size != record->what.size ||
+       last->what.type != record->what.type)) {
+    bench_trim(run->device);
+  }
+  run->current = record;
+}
+
 static void take_repetition(bench_run *run, bench_record *record) {
   if (bench_visit_begin(run, record) && bench_visit_sample(run, record)) {
     record->stopped = reason_to_stop(&run->policy, record);
@@ -177,7 +189,7 @@ static bool measure_batch(bench_run *run, bench_record **records, size_t count,
     for (size_t i = 0; i < count; i++) {
       bench_record *record = records[i];
       if (bench_record_is_open(record) && is_due(&run->policy, record, round)) {
-        run->current = record;
+        move_to(run, record);
         if (!observe(run, data)) {
           return false;
         }
@@ -233,7 +245,7 @@ void bench_run_measure(bench_run *run, bench_observer *observe, void *data) {
     goes_on = measure_batch(run, records, length, observe, data);
     bench_expected_clear();
     bench_operands_clear();
-    spw_memory_trim();
+    bench_trim(run->device);
   }
   run->current = NULL;
 }

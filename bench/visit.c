@@ -9,8 +9,8 @@
 #include <string.h>
 #include <time.h>
 
-/* A call this long warms itself up. A first call gets longer, as it may build programs. */
-static const double long_call = 0.25, long_first_call = 5;
+/* A call this long gains nothing from a warm-up. A first call gets longer, as it may build programs. */
+static const double long_call = 2, long_first_call = 10;
 
 static const double control_seconds = 0.002; /* of a repetition: they are taken often */
 

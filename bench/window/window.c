@@ -3,12 +3,13 @@
 
 #include "bench/device.h"
 #include "bench/table.h"
-#include "bench/text.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/opencl/device.h"
 #include "src/status.h"
 #include "src/tuning/tuning.h"
+
+#include <stdio.h>
 
 typedef struct window_state {
   bench_views views;
@@ -41,6 +42,17 @@ static spw_status fetch_operands(bench_visit *visit, window_state *state) {
 
 static bool is_double(spw_type type) { return type == SPW_TYPE_F64 || type == SPW_TYPE_C128; }
 
+/* The merge is the one tuned kernel that a window case runs, and only for a sparse result. */
+static spw_status note_tuning(bench_visit *visit, spw_type result_type) {
+  const spw_tuning *tuning = NULL;
+  if (visit->context->cl != NULL && visit->what->window->format != SPW_FORMAT_DENSE) {
+    SPW_TRY(spw_tuning_of(visit->context, &tuning));
+    (void)snprintf(visit->tuning, sizeof visit->tuning, "%s",
+                   tuning->choices[SPW_TUNED_merge][result_type].origin);
+  }
+  return SPW_OK;
+}
+
 static spw_status prepare_expression(bench_visit *visit, window_state *state, spw_expr **expr) {
   const spw_status status = bench_views_expression(&state->views, state->placed, expr);
   if (status == SPW_ERROR_TYPE) {
@@ -52,23 +64,10 @@ static spw_status prepare_expression(bench_visit *visit, window_state *state, sp
       (is_double(visit->what->type) || is_double(spw_expr_type(*expr)))) {
     return bench_skip(visit, "the device has no double precision; try --type f32");
   }
+  SPW_TRY(note_tuning(visit, spw_expr_type(*expr)));
   return visit->what->window->phase == BENCH_COMPUTE
              ? spw_plan_create(visit->context, *expr, SPW_FORMAT_AUTO, &state->plan)
              : SPW_OK;
-}
-
-/* Every tuned kernel but the dense transpose is one of the library's, and may serve a window. */
-static spw_status note_tuning(bench_visit *visit) {
-  const spw_tuning *tuning = NULL;
-  SPW_TRY(spw_tuning_of(visit->context, &tuning));
-  visit->tuning[0] = '\0';
-  for (int kernel = 0; kernel < SPW_TUNED_COUNT; kernel++) {
-    if (kernel != SPW_TUNED_transpose) {
-      BENCH_APPEND(visit->tuning, "%s%s: %s", visit->tuning[0] != '\0' ? "; " : "",
-                   spw_tunables[kernel].name, tuning->choices[kernel][visit->what->type].origin);
-    }
-  }
-  return SPW_OK;
 }
 
 static spw_status set_up(bench_visit *visit) {
@@ -80,9 +79,6 @@ static spw_status set_up(bench_visit *visit) {
   const spw_arrays a = spw_tensor_arrays(state->host[0]);
   SPW_TRY(bench_views_create(visit->what->window, a.rows, a.columns, &state->views));
   visit->crosses_bus = visit->what->window->phase == BENCH_TRANSFER;
-  if (visit->context->cl != NULL) {
-    SPW_TRY(note_tuning(visit));
-  }
   spw_expr *expr = NULL;
   const spw_status status = prepare_expression(visit, state, &expr);
   spw_expr_free(expr);

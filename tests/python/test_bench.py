@@ -42,6 +42,7 @@ def sweep(run_spwin, tmp_path_factory):
     """The default sweep at one small size: its output, its JSON and its CSV."""
     folder = tmp_path_factory.mktemp("sweep")
     options = "--kernel window --sizes 400 --benchmark_repetitions=3 --benchmark_min_time=0.0001s"
+    options += " --filter cpu|csr/Whole.*total$"  # each kind of OpenCL case builds a program
     done = run_spwin("bench", *options.split(), "-r", "a.csv", "--json", "a.json", cwd=folder)
     with (folder / "a.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -157,6 +158,7 @@ def test_json_has_every_repetition_interleaved_with_controls(sweep):
         median = statistics.median(b["real_time"] for b in own)
         assert case["median_s"] == pytest.approx(median * 1e-9)
         assert ("device_median_s" in case) == (case["backend"] == "opencl")
+        assert ("tuning" in case) == (case["backend"] == "opencl" and case["family"] == "window")
     rounds = [b["round"] for b in sorted(timed, key=lambda b: b["started_s"])]
     assert rounds == sorted(rounds)
     assert {"control/copy/cpu", "control/compute/cpu"} <= {b["name"] for b in timed}
