@@ -23,6 +23,7 @@ bench_dependencies = [
 subdir('controls')
 subdir('dense')
 subdir('results')
+subdir('tuner')
 subdir('window')
 
 bench_variants = []

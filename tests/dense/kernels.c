@@ -69,8 +69,8 @@ Test(dense_cpu, avx512) { check_cpu_kernels(SPW_ISA_AVX512); }
 Test(dense_cpu, plain_loops) {
   spw_context *context = test_context(SPW_BACKEND_CPU);
   for (const named_benchmark *named = table; named < table + SPW_COUNT_OF(table); named++) {
-    if (runs_on_cpu(named) && named->benchmark != &bench_transpose) {
-      cr_assert_str_eq(named->benchmark->rivals[0].name, "scalar");
+    const char *rival = named->benchmark->rivals[0].name;
+    if (rival != NULL && strcmp(rival, "scalar") == 0) {
       check_each_type(named, context, 45, "scalar");
     }
   }

@@ -10,6 +10,7 @@
   X(eval,     cli_eval,     "compute an expression on matrices from files")             \
   X(generate, cli_generate, "write one of the sweep's random matrices")                 \
   X(devices,  cli_devices,  "list the CPU and each OpenCL device")                      \
+  X(tune,     cli_tune,     "find the kernel parameters that suit an OpenCL device")    \
   X(parity,   cli_python,   "check every backend against NumPy, entry by entry")        \
   X(peers,    cli_python,   "time other libraries on the same matrices")                \
   X(report,   cli_python,   "turn result files into one page of plots")                 \

@@ -10,4 +10,5 @@ command_sources = files(
   'main.c',
   'options.c',
   'python.c',
+  'tune.c',
 )

@@ -6,13 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 import spwin
-from spwin.parity import features, sweep
+from spwin.parity import dense, features, sweep
 from spwin.parity.check import Check
 
 BACKENDS = ("cpu", "opencl")
 
 # The groups beside the sweep. Each takes a device, such as "cpu" or "opencl:1".
-GROUPS: dict[str, Callable[[str], Iterable[Check]]] = {"features": features.checks}
+GROUPS: dict[str, Callable[[str], Iterable[Check]]] = {
+    "features": features.checks,
+    "dense": dense.checks,
+}
 
 
 def _sizes(text: str) -> list[int]:
