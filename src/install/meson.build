@@ -4,6 +4,7 @@ install_headers('../include/spwin.h')
 import('pkgconfig').generate(
   libspwin,
   description: 'Windowed element-wise operations on sparse matrices',
+  libraries_private: '-lstdc++',
 )
 
 spwin_dep = declare_dependency(

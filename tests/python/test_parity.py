@@ -57,7 +57,7 @@ def test_a_feature_fails_on_one_wrong_entry(planted_fault):
 
 
 def test_every_config_of_the_harness_is_covered(run_spwin):
-    listed = run_spwin("bench", "--list", "--filter", "^window/add/csr/").stdout.split()
+    listed = run_spwin("bench", "--list", "--kernel", "window", "--config", "all").stdout.split()
     configs = {name.split("/")[3] for name in listed if name.startswith("window/")}
     covered = {case.name.split("/")[2] for case in features.cases() if case.name.count("/") > 1}
     assert set(sweep.WINDOWS) <= configs <= covered

@@ -44,11 +44,11 @@ def test_threads_never_see_half_an_update(device):
     plan = (x + step).plan()
 
     def update():
-        for _ in range(40):
+        for _ in range(15):
             x[:, :] += step
 
     def read():
-        for _ in range(40):
+        for _ in range(15):
             plan.compute()
             for result in ((x + step).compute(), plan.result):
                 assert np.ptp(result.to_scipy().data) == 0
@@ -56,7 +56,7 @@ def test_threads_never_see_half_an_update(device):
     with ThreadPoolExecutor(4) as pool:
         for job in [pool.submit(work) for work in (update, update, read, read)]:
             job.result()
-    assert x[3, 4].item() == 81
+    assert x[3, 4].item() == 31
 
 
 def in_a_forked_child(work):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -29,6 +29,8 @@ from spwin._storage import (
 from spwin._tables import DENSE, DTYPES, Format, format_code, type_code
 
 _Result = TypeVar("_Result")
+_Self = TypeVar("_Self", bound="Expression")
+_Operator: TypeAlias = Callable[["Expression", Any], "Expression"]
 
 
 def _node_of(value: Any, peer: Node) -> Node:
@@ -44,7 +46,7 @@ def _apply(ufunc: str, *operands: Any) -> Any:
     return Expression(_native.apply(library_op(ufunc, nodes), *nodes))
 
 
-def _operator(ufunc: str) -> Callable[[Expression, Any], Expression]:
+def _operator(ufunc: str) -> _Operator:
     is_bitwise = ufunc.startswith("bitwise")
 
     def method(self: Expression, other: Any) -> Any:
@@ -55,7 +57,7 @@ def _operator(ufunc: str) -> Callable[[Expression, Any], Expression]:
     return method
 
 
-def _operators(ufunc: str) -> tuple[Callable[[Expression, Any], Expression], ...]:
+def _operators(ufunc: str) -> tuple[_Operator, _Operator, Callable[[_Self, Any], _Self]]:
     """The methods for `a + b`, `b + a` and `a += b`."""
     forward = _operator(ufunc)
 

@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 
 AxisIndex: TypeAlias = slice | int | NDArray[np.int64] | NDArray[np.bool]
 
-WHOLE = slice(None)
+_WHOLE = slice(None)
+_VALID_INDICES = (
+    "only integers, slices, `...`, lists of integers and one-dimensional boolean masks are valid "
+    "indices; to select by a condition, use numpy.where"
+)
 
 
 def split_key(key: Any) -> tuple[AxisIndex, AxisIndex]:
@@ -31,7 +35,7 @@ def _two_parts(key: Any) -> list[Any]:
     if given > 2:
         raise IndexError(f"too many indices: a matrix has 2 axes, but {given} were indexed")
     gap = gaps[0] if gaps else given
-    parts[gap : gap + 1] = [WHOLE] * (2 - given)
+    parts[gap : gap + 1] = [_WHOLE] * (2 - given)
     return parts
 
 
@@ -42,16 +46,15 @@ def _axis_index(part: Any) -> AxisIndex:
         return operator.index(part)
     if isinstance(part, list | tuple | range) and len(part) == 0:
         return np.empty(0, np.int64)
-    # Only NumPy's own arrays and sequences: a matrix must not be densified to serve as a mask.
-    items = np.asarray(None if hasattr(part, "compute") else part)
+    try:
+        items = np.asarray(part)
+    except TypeError:  # an expression, which does not become an array unasked
+        raise IndexError(_VALID_INDICES) from None
     if items.dtype.kind in "iu":
         return int(items) if items.ndim == 0 else np.ascontiguousarray(items, np.int64)
     if items.dtype.kind == "b" and items.ndim == 1:
         return np.ascontiguousarray(items)
-    raise IndexError(
-        "only integers, slices, `...`, lists of integers and one-dimensional boolean masks are "
-        "valid indices; to select by a condition, use numpy.where"
-    )
+    raise IndexError(_VALID_INDICES)
 
 
 def _crossed(rows: NDArray[Any], columns: NDArray[Any]) -> tuple[AxisIndex, AxisIndex]:

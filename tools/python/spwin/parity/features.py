@@ -61,7 +61,7 @@ def _apply(ufunc: np.ufunc, a: Any, b: Any) -> Any:
 
 
 def _window_cases(format: Format) -> Iterator[Case]:
-    keys: dict[str, Any] = {"Strided": np.s_[1:-1:4, 1:-1:4], "Reversed": np.s_[::-1, ::-3]}
+    keys: dict[str, Any] = {"StridedWindow": np.s_[1:-1:4, 1:-1:4], "Reversed": np.s_[::-1, ::-3]}
     for step in (2, 4, 8):
         keys[f"Stride{step}"] = np.s_[::step, ::step]
         keys[f"IndexSet{step}"] = np.s_[:, np.arange(0, SIZE, step)]

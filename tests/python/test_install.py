@@ -1,0 +1,159 @@
+"""Installs the project as its users do. It takes three builds, so SPWIN_TEST_INSTALL=1 asks for it.
+
+The first, from the sdist, gives the wheel and the C prefix. The other two are unoptimised: one from
+a git URL, with the examples of docs/extending.md applied, and one as a meson subproject.
+"""
+
+import os
+import re
+import shutil
+import site
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+from examples import blocks, shell
+
+pytestmark = pytest.mark.skipif(
+    os.environ.get("SPWIN_TEST_INSTALL") != "1", reason="SPWIN_TEST_INSTALL is not 1"
+)
+
+OFFLINE = "--no-build-isolation --no-deps --no-index --no-cache-dir"
+COMMIT = "git add -A && git -c user.name=test -c user.email=test@example.org commit -qm test"
+SESSION = """
+spwin generate --size 40 --density 0.2 --seed 1 -o a.mtx
+spwin eval 'A[1:] + A[:-1]' A=a.mtx -o c.npz
+spwin bench --backend cpu --sizes 600 --filter '^window/add/csr/Whole/600/cpu/total$' --json r.json
+spwin report r.json -o report.html
+python - <<'END'
+import pathlib, sys, scipy.io, scipy.sparse, spwin, spwin.command
+a = scipy.sparse.csr_array(scipy.io.mmread("a.mtx"))
+assert (scipy.sparse.load_npz("c.npz") != a[1:] + a[:-1]).nnz == 0
+assert (spwin.asarray(a)[1:].to_scipy() != a[1:]).nnz == 0
+package = pathlib.Path(spwin.__file__).parent
+assert package.is_relative_to(sys.prefix)
+assert spwin.command.find_command().is_relative_to(sys.prefix)
+assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+END
+grep -q Whole report.html
+"""
+
+
+def run(script, folder, **variables):
+    """Runs a script that sees nothing of the checkout or of its build folder."""
+    hidden = ("PYTHONPATH", "LD_LIBRARY_PATH", "SPWIN_COMMAND", "SPWIN_PYTHON")
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment |= {"PYTHON": sys.executable, **{name: str(v) for name, v in variables.items()}}
+    return shell(script, cwd=folder, env=environment)
+
+
+def new_repository(checkout, folder):
+    """The checkout's files as they are now, committed."""
+    folder.mkdir(parents=True)
+    listed = "git ls-files -z --cached --others --exclude-standard"
+    run(f'{listed} | tar -c --null -T - | tar -x -C "$COPY"', checkout, COPY=folder)
+    run(f"git init -q && {COMMIT}", folder)
+    return folder
+
+
+def new_environment(folder):
+    """The PATH of a new virtual environment. It has this one's packages, to fetch nothing."""
+    venv.create(folder, symlinks=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "outer.pth").write_text("\n".join(site.getsitepackages()))
+    return f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.fixture(scope="module")
+def installed(checkout, tmp_path_factory):
+    """A folder with the wheel and a C prefix, whose sources and build folder are gone."""
+    folder = tmp_path_factory.mktemp("installed")
+    new_repository(checkout, folder / "work/repository")
+    script = f"""
+        "$PYTHON" -m build --sdist --no-isolation --skip-dependency-check -o . repository
+        mkdir source && tar -xf spwin-*.tar.gz -C source --strip-components=1
+        "$PYTHON" -m pip wheel {OFFLINE} -w .. ./source -Cbuild-dir=build \\
+            -Csetup-args=--prefix="$PREFIX" -Csetup-args=--libdir=lib
+        meson install -C source/build --no-rebuild --tags runtime,devel,man,bin
+    """
+    run(script, folder / "work", PREFIX=folder / "prefix")
+    shutil.rmtree(folder / "work")
+    return folder
+
+
+@pytest.fixture
+def c_example(checkout, tmp_path):
+    """Writes the first program of docs/c-api.md, and gives what it should print."""
+    page = blocks(checkout / "docs/c-api.md")
+    (tmp_path / "example.c").write_text(next(b.code for b in page if b.label == "c"))
+    return next(block.code for block in page if block.label == "text output")
+
+
+def test_the_wheel(installed, tmp_path):
+    path = new_environment(tmp_path / "venv")
+    (wheel,) = installed.glob("spwin-*-abi3-*.whl")
+    run(f'python -m pip install {OFFLINE} "$WHEEL"', tmp_path, PATH=path, WHEEL=wheel)
+    (tmp_path / "empty").mkdir()
+    run(SESSION, tmp_path / "empty", PATH=path)
+
+
+def test_a_git_url_with_the_extensions_of_the_docs(checkout, tmp_path):
+    repository = new_repository(checkout, tmp_path / "repository")
+    page = blocks(checkout / "docs/extending.md")
+    (tmp_path / "patch").write_text("".join(b.code for b in page if b.label == "diff"))
+    run(f"git apply --unidiff-zero ../patch && {COMMIT}", repository)
+    path = new_environment(tmp_path / "venv")
+    install = f'python -m pip install {OFFLINE} -Csetup-args=-Doptimization=0 "$URL"'
+    run(install, tmp_path, PATH=path, URL=f"git+{repository.as_uri()}")
+    shutil.rmtree(repository)
+    (tmp_path / "empty").mkdir()
+    for script in [SESSION, *(block.code for block in page if block.label == "sh extended")]:
+        run(script, tmp_path / "empty", PATH=path)
+
+
+def test_the_link_commands_of_the_docs(checkout, installed, c_example, tmp_path):
+    libraries = installed / "prefix/lib"
+    variables = {"PKG_CONFIG_PATH": libraries / "pkgconfig", "LD_LIBRARY_PATH": libraries}
+    page = (checkout / "docs/c-api.md").read_text()
+    shared, static = re.findall(r"^\$ (cc .*)", page, re.MULTILINE)
+    for command, needs_the_library in ((shared, True), (static, False)):
+        assert run(f"{command} && ./a.out", tmp_path, **variables) == c_example
+        assert ("[libspwin.so.0]" in run("readelf -d a.out", tmp_path)) == needs_the_library
+    everything = "-Wl,--whole-archive -l:libspwin.a -Wl,--no-whole-archive"
+    run(static.replace("-l:libspwin.a", everything), tmp_path, **variables)
+
+
+def test_the_shared_library_exports_just_what_the_header_declares(installed):
+    prefix = installed / "prefix"
+    exported = run("nm -D --defined-only --format=just-symbols lib/libspwin.so.0", prefix).split()
+    declared = re.findall(
+        r"^SPW_API [^(]*?(spw_\w+)\(", (prefix / "include/spwin.h").read_text(), re.M
+    )
+    assert sorted(exported) == sorted(declared)
+
+
+@pytest.mark.parametrize("compiler", ["cc -x c -std=c11", "c++ -x c++ -std=c++11"])
+def test_the_header_compiles_alone(installed, compiler):
+    run(
+        f"{compiler} -Wall -Wextra -pedantic -Werror -fsyntax-only prefix/include/spwin.h",
+        installed,
+    )
+
+
+def test_the_command_and_its_man_page(installed):
+    assert "eval" in run("prefix/bin/spwin --help", installed)
+    assert "spwin eval" in run("man -M prefix/share/man spwin", installed)
+    assert run("man --warnings -M prefix/share/man spwin 2>&1 >/dev/null", installed) == ""
+
+
+def test_as_a_meson_subproject(checkout, c_example, tmp_path):
+    new_repository(checkout, tmp_path / "subprojects/spwin")
+    Path(tmp_path / "meson.build").write_text(
+        "project('user', 'c')\n"
+        "executable('example', 'example.c', dependencies: dependency('spwin'))"
+    )
+    run(
+        "meson setup build --buildtype=plain --force-fallback-for=spwin && ninja -C build", tmp_path
+    )
+    assert run("build/example", tmp_path) == c_example

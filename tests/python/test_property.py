@@ -1,0 +1,255 @@
+"""Random expressions, plans and updates against dense NumPy.
+
+SPWIN_DRAWS sets how many draws run, SPWIN_FIRST_DRAW the seed of the first, and SPWIN_BACKEND
+keeps to "cpu" or "opencl". A failure names its seed.
+"""
+
+import os
+import random
+import warnings
+
+import draws
+import numpy as np
+import pytest
+from draws import Operand, Twin
+
+from spwin.parity.check import Lines, order_difference
+from spwin.parity.features import EXACT_UFUNCS, ROUNDED_UFUNCS
+
+# Nearly every OpenCL draw builds programs of its own.
+QUICK_DRAWS = {"cpu": 2500, "opencl": 4}
+FUNCTIONS = (*EXACT_UFUNCS, *ROUNDED_UFUNCS, np.where, *[np.add, np.multiply] * 4)
+WIDER = {np.dtype("float16"): np.float32, np.dtype("int8"): np.int32}
+
+
+class BothRefuse(Exception):
+    """NumPy rejects the draw, and spwin has raised the same kind of error."""
+
+
+def expect_the_same_error(numpy_call, our_call):
+    try:
+        return numpy_call()
+    except (TypeError, OverflowError, ValueError) as error:
+        kind = next(k for k in (TypeError, OverflowError, ValueError) if isinstance(error, k))
+    with pytest.raises(kind):
+        our_call()
+    raise BothRefuse
+
+
+def dense_form(tensor):
+    """Checks that the tensor is canonical, and densifies it without the library's help."""
+    if tensor.format == "dense":
+        return tensor.to_numpy(copy=True)
+    matrix = tensor.stored_entries()
+    assert matrix.indptr[0] == 0 and matrix.indptr[-1] == len(matrix.indices) == tensor.nnz
+    assert (np.diff(matrix.indptr) >= 0).all() and (matrix.indices >= 0).all()
+    assert order_difference(Lines(matrix.indptr, matrix.indices, matrix.data)) is None
+    return draws.densify(matrix, tensor.fill_value)
+
+
+def assert_same(actual, expected, tolerance=0):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    same = np.ones(actual.shape, bool)
+    for part in (np.real, np.imag):
+        same &= (part(actual) == part(expected)) | (
+            np.isnan(part(actual)) & np.isnan(part(expected))
+        )
+    if not same.all() and np.any(tolerance):
+        same |= np.isfinite(expected) & (abs(actual - expected) <= tolerance)
+    assert same.all(), f"spwin has\n{actual}\nNumPy has\n{expected}"
+
+
+def rounding_bound(function, arguments, expected):
+    """How far an op may be from NumPy, or None if the two agree in every bit."""
+    is_complex = any(np.iscomplexobj(argument) for argument in arguments)
+    if expected.dtype.kind in "bi":
+        return None
+    if function in (np.minimum, np.maximum):
+        return 0  # but which of two zeros comes out is open
+    if is_complex and function in (np.multiply, np.divide, np.absolute, np.sqrt):
+        ulps = 4
+    elif function in ROUNDED_UFUNCS:
+        ulps = ROUNDED_UFUNCS[function]
+    else:
+        return None
+    size = abs(expected)
+    if is_complex and function is np.power:
+        ulps = ulps * np.fmax(1, abs(arguments[1] * np.log(arguments[0] + 0j)))
+    if is_complex and function is np.log1p:
+        size = size + 1
+    limits = np.finfo(expected.dtype)
+    return ulps * (limits.eps * size + limits.smallest_subnormal)
+
+
+def numpy_apply(function, arguments):
+    expected = function(*arguments)
+    if function is np.where:
+        for choice in arguments[1:]:
+            np.asarray(choice, expected.dtype)  # raises, as a ufunc does, where np.where would wrap
+    if expected.dtype in WIDER:
+        expected = function(*arguments, dtype=WIDER[expected.dtype])
+    return expected
+
+
+class Draw:
+    def __init__(self, seed, device):
+        self.rng = rng = random.Random(seed)
+        self.log = []
+        self.side = rng.choices((3, 7, 40, 150), (40, 50, 9, 1))[0]
+        self.dtypes = rng.choice((["float64"], [rng.choice(draws.DTYPES)], draws.DTYPES))
+        self.operands = [
+            Operand(rng, name, self.larger(self.side, self.side), rng.choice(self.dtypes), device)
+            for name in "ABC"[: rng.randint(1, 3)]
+        ]
+        self.options = {"format": rng.choice((None, None, "csr", "csc", "dense"))}
+        self.options["threads"] = rng.choice((None, 1, 3))
+
+    def larger(self, *shape):
+        return tuple(side + self.rng.choice((0, 0, 1, 2)) for side in shape)
+
+    def shape(self, rng):
+        return tuple(rng.choice((self.side, rng.randint(0, self.side))) for _ in range(2))
+
+    def expression(self, rng, shape, depth):
+        if depth == 0 or rng.random() < 0.15:
+            operand = rng.choice(self.operands)
+            return draws.windowed(rng, Twin(operand.tensor, operand.dense, operand.name), shape)
+        choice = rng.random()
+        if choice < 0.15:
+            side = rng.randint(max(*shape, 1), self.side)
+            return draws.windowed(rng, self.expression(rng, (side, side), depth - 1), shape)
+        if choice < 0.2:
+            return self.cast(self.expression(rng, shape, depth - 1), rng.choice(self.dtypes))
+        function = rng.choice(FUNCTIONS)
+        arguments = [self.expression(rng, shape, depth - 1)]
+        for _ in range(2 if function is np.where else function.nin - 1):
+            is_scalar = rng.random() < 0.25
+            arguments.append(
+                draws.scalar(rng, self.dtypes)
+                if is_scalar
+                else self.expression(rng, shape, depth - 1)
+            )
+        rng.shuffle(arguments)
+        return self.apply(function, arguments)
+
+    @staticmethod
+    def has_defined_cast(array, dtype):
+        is_narrowed = np.dtype(dtype).kind == "i" and np.asarray(array).dtype.kind in "fc"
+        return not is_narrowed or np.all(abs(np.real(array)) < 2**31)
+
+    def cast(self, twin, dtype):
+        dtype = dtype if self.has_defined_cast(twin.numpy, dtype) else "float32"
+        text = f"{twin.text}.astype('{dtype}')"
+        return Twin(twin.ours.astype(dtype), twin.numpy.astype(dtype), text)
+
+    def apply(self, function, arguments):
+        ours, theirs, texts = zip(*arguments, strict=True)
+        text = f"np.{function.__name__}({', '.join(texts)})"
+        self.log.append(text)
+        expected = expect_the_same_error(
+            lambda: numpy_apply(function, theirs), lambda: function(*ours).compute()
+        )
+        built = function(*ours)
+        assert (built.shape, built.dtype) == (expected.shape, expected.dtype)
+        bound = rounding_bound(function, theirs, expected)
+        if bound is not None:
+            # Later ops would magnify a rounding, so NumPy goes on from spwin's checked value.
+            rounded = built.to_numpy()
+            assert_same(rounded, expected, bound)
+            expected = rounded
+        return Twin(built, expected, text)
+
+    def recipe(self):
+        """Builds one and the same expression at each call, on the operands' present values."""
+        seed, depth = self.rng.random(), self.rng.choice((0, 1, 1, 2, 2, 3, 4))
+
+        def build(shape=None):
+            rng = random.Random(seed)
+            twin = self.expression(rng, shape or self.shape(rng), depth)
+            self.log.append(twin.text)
+            return twin
+
+        return build
+
+    def check_result(self, result, twin):
+        assert self.options["format"] in (None, result.format)
+        assert_same(dense_form(result), twin.numpy)
+
+    def compute(self):
+        twin = self.recipe()()
+        result = twin.ours.compute(**self.options)
+        self.check_result(result, twin)
+        if result.format != "dense" and self.rng.random() < 0.2:
+            pruned = result.drop_zeros()
+            self.check_result(pruned, twin)
+            assert not (pruned.stored_entries().data == pruned.fill_value).any()
+
+    def plan(self):
+        build = self.recipe()
+        first = build()
+        plan = first.ours.plan(**self.options)
+        self.check_result(plan.result, first)
+        for _ in range(2):
+            borrowers = [operand for operand in self.operands if operand.is_borrowed]
+            if borrowers and self.rng.random() < 0.7:
+                operand = self.rng.choice(borrowers)
+                self.log.append(f"before new values: {operand}")
+                operand.redraw_values(self.rng)
+            else:
+                self.update()
+            twin = build()
+            if twin.text == first.text:  # unless the new values have ruled a cast out
+                self.check_result(plan.compute(), twin)
+
+    def update(self):
+        rng = self.rng
+        target, shape = rng.choice(self.operands), self.shape(rng)
+        key, numpy_key = draws.window(rng, target.dense.shape, shape, ranges_only=True)
+        value = draws.scalar(rng, self.dtypes) if rng.random() < 0.25 else self.recipe()(shape)
+        adds = rng.random() < 0.5
+        drops_a_part = np.iscomplexobj(value.numpy) and target.dense.dtype.kind in "if"
+        if not adds and (
+            drops_a_part or not self.has_defined_cast(value.numpy, target.dense.dtype)
+        ):
+            return
+        self.log.append(f"before: {target}\n{target.name}[{key}] {'+' * adds}= {value.text}")
+        expected = target.dense.copy()
+
+        def assign(matrix, key, value):
+            if adds:
+                matrix[key] += value
+            else:
+                matrix[key] = value
+
+        expect_the_same_error(
+            lambda: assign(expected, numpy_key, value.numpy),
+            lambda: assign(target.tensor, key, value.ours),
+        )
+        assign(target.tensor, key, value.ours)
+        # A stored result may lose the sign of a zero, so NumPy goes on from the checked value.
+        target.dense, target.is_borrowed = dense_form(target.tensor), False
+        assert_same(target.dense, expected)
+
+    def run(self):
+        self.rng.choices((self.compute, self.plan, self.update), (6, 2, 2))[0]()
+
+
+def test_draws_match_numpy(device):
+    if os.environ.get("SPWIN_BACKEND", device) != device:
+        pytest.skip("SPWIN_BACKEND names the other backend")
+    first = int(os.environ.get("SPWIN_FIRST_DRAW", "0"))
+    count = int(os.environ.get("SPWIN_DRAWS", QUICK_DRAWS[device]))
+    refused = 0
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", np.exceptions.ComplexWarning)
+        for seed in range(first, first + count):
+            draw = Draw(seed, device)
+            try:
+                draw.run()
+            except BothRefuse:
+                refused += 1
+            except BaseException as error:
+                story = [f"draw {seed}, {draw.options}", *map(str, draw.operands), *draw.log]
+                error.add_note("\n".join(story))
+                raise
+    assert refused <= 2 + count // 4
