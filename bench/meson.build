@@ -46,3 +46,5 @@ spwin_bench_dep = declare_dependency(
   ),
   dependencies: bench_dependencies,
 )
+
+subdir('peers')

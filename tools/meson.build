@@ -1,4 +1,5 @@
 subdir('python')
+python_package += peers_module
 subdir('cli')
 
 # It stands beside the `python` folder of the build, where `spwin report` and the like look first.
@@ -12,6 +13,13 @@ spwin_command = executable(
 )
 
 run_target('parity', command: [spwin_command, 'parity'], depends: python_package)
+
+peers_results = meson.project_build_root() / 'peers'
+run_target(
+  'peers',
+  command: [spwin_command, 'peers', '--json', peers_results + '.json', '-r', peers_results + '.csv'],
+  depends: python_package,
+)
 
 # `ninja bench` and `ninja bench-full` leave their results and a report in the build folder.
 find_bokeh = 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("bokeh"))'

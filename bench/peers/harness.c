@@ -1,0 +1,52 @@
+/* What `spwin peers` takes from `spwin bench`, so that both mean the same by a floor or a run. */
+#include "bench/controls/controls.h"
+#include "bench/device.h"
+#include "bench/peers/job.h"
+#include "bench/results/results.h"
+#include "src/memory.h"
+#include "src/status.h"
+
+#include <string.h>
+
+/* The fields of a run, as JSON. False if they do not fit. */
+PEER_API bool peer_describe_run(spw_context *host, char *text, size_t capacity) {
+  json_t *fields =
+      bench_describe_run(&(bench_run){.host = host}, (bench_shard){.number = 1, .count = 1});
+  const size_t length = json_dumpb(fields, text, capacity, 0);
+  json_decref(fields);
+  return length > 0 && length < capacity;
+}
+
+PEER_API int64_t peer_cache_bytes(const spw_context *context) { return bench_cache_bytes(context); }
+
+PEER_API int64_t peer_memory_limit(void) { return spw_memory_limit(); }
+
+/* Each control is started once, and lasts as long as the process. */
+static struct {
+  bench_case what;
+  bench_visit visit;
+} controls[BENCH_CONTROL_COUNT];
+
+PEER_API int peer_control_start(const char *name, spw_backend backend, spw_context *context,
+                                spw_context *host, int *control, double *bytes) {
+  for (int i = 0; i < BENCH_CONTROL_COUNT; i++) {
+    if (strcmp(bench_controls[i].name, name) == 0) {
+      const bench_benchmark *benchmark = bench_controls[i].benchmark;
+      bench_visit *visit = &controls[i].visit;
+      controls[i].what = bench_control_case(backend);
+      *visit = (bench_visit){.what = &controls[i].what, .context = context, .host = host};
+      SPW_TRY(benchmark->set_up(visit));
+      SPW_TRY(benchmark->run(visit));
+      SPW_TRY(benchmark->verify(visit));
+      *control = i;
+      *bytes = visit->bytes;
+      return SPW_OK;
+    }
+  }
+  return SPW_FAIL(SPW_ERROR_ARGUMENT, "there is no control %s", name);
+}
+
+PEER_API int peer_control_run(int control, int64_t calls) {
+  PEER_REPEAT(calls, bench_controls[control].benchmark->run(&controls[control].visit))
+  return SPW_OK;
+}

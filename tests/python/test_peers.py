@@ -1,0 +1,193 @@
+import dataclasses
+import json
+import re
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from spwin.peers import cases, main, native
+from spwin.peers.contest import Stage
+from spwin.peers.inputs import Inputs
+from spwin.peers.libraries import Contestant
+from spwin.peers.libraries.compressed import trim
+from spwin.peers.problem import UPDATES, Outcome, View, by_rows, positions, solve
+from spwin.results import speedups
+from spwin.results.reader import read_runs
+
+try:
+    native.module()
+except FileNotFoundError as error:
+    pytest.skip(str(error), allow_module_level=True)
+
+SMALL = cases.Case(Inputs((300, 300)))
+COMMON = {"cores": 1, "cpu": "A CPU", "device_type": "cpu"}
+SCIPY = Contestant("scipy", "compressed.SciPy", "python", "cpu", 1)
+OURS = Contestant("spwin", "ours.FromC", "c", "cpu", 1)
+
+
+def by_dense_numpy(problem, operands):
+    dense = [operand.toarray() for operand in operands]
+    keys = [
+        np.ix_(*map(positions, (view.rows, view.columns), dense[0].shape)) for view in problem.views
+    ]
+    windows = [dense[view.operand][key] for view, key in zip(problem.views, keys, strict=True)]
+    if problem.op not in UPDATES:
+        with np.errstate(all="ignore"):
+            return problem.apply(np, windows)
+    dense[0][keys[0]] = windows[1] + (windows[0] if problem.op == "add_assign" else 0)
+    return dense[0]
+
+
+def test_the_answer_of_every_wide_case_is_numpys_on_dense_arrays():
+    for case in cases.wide([60], [], seed=5):
+        problem, operands = case.problem(), case.inputs.make()
+        answer = solve(problem, operands)
+        found = np.full(answer.matrix.shape, answer.fill)
+        entries = answer.matrix.tocoo()
+        found[entries.coords] = entries.data
+        right = by_rows(by_dense_numpy(problem, operands), problem.format)
+        np.testing.assert_array_equal(found, right, err_msg=case.label(), strict=True)
+
+
+def test_the_wide_inputs_are_what_their_names_say():
+    def made(**changes):
+        return Inputs((1000, 1000)).but(**changes).make()
+
+    for operands, shared in {"identical": 1, "half-overlapping": 0.5, "disjoint": 0}.items():
+        a, b = made(operands=operands)
+        assert a.multiply(b).nnz / a.nnz == pytest.approx(shared, abs=0.03)
+        assert (a.nnz, b.nnz) == pytest.approx((10000, 10000), rel=0.05)
+        assert (a != b).nnz > 9000
+    assert set(np.diff(made(structure="one-per-row")[0].indptr)) == {1}
+    heavy = made(structure="heavy-row", density=1e-3)[0]
+    assert np.diff(heavy.indptr).max() / heavy.nnz == pytest.approx(0.5, abs=0.01)
+    assert [matrix.format for matrix in made(format="mixed")] == ["csr", "csc"]
+    for matrix in made(index_bits=64):
+        assert matrix.indices.dtype == matrix.indptr.dtype == np.int64
+
+
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_the_check_finds_one_wrong_value_index_count_or_fill(is_strict):
+    answer = solve(SMALL.problem(), SMALL.inputs.make())
+
+    def check(change=lambda matrix: None, fill=0.0):
+        matrix = answer.matrix.copy()
+        change(matrix)
+        return answer.check(Outcome(matrix, fill, is_strict))
+
+    def swap_two(matrix):
+        at = matrix.indptr[np.argmax(np.diff(matrix.indptr))]
+        for array in (matrix.indices, matrix.data):
+            array[at : at + 2] = array[at : at + 2][::-1].copy()
+
+    assert check() is None
+    assert "entry 7 is" in check(lambda m: m.data.put(7, m.data[7] * (1 + 1e-12)))
+    assert "wrong index" in check(lambda m: m.indices.put(7, m.indices[7] ^ 1))
+    assert "number of entries" in check(lambda m: m.indptr.put(9, m.indptr[9] + 1))
+    assert "fill value" in check(fill=1.0)
+    assert bool(check(lambda m: m.data.put(7, np.nextafter(m.data[7], 9)))) == is_strict
+    assert bool(check(swap_two)) == is_strict
+
+
+@pytest.mark.parametrize("key", [np.s_[1:-1, 1:-1], np.s_[40:90, :7], np.s_[500:700, 2:9]])
+def test_the_gpu_peers_cut_the_same_block_as_scipy(key):
+    matrix = SMALL.inputs.make()[0]
+    arrays, shape = trim(
+        np, View(0, *key), matrix.shape, (matrix.data, matrix.indices, matrix.indptr)
+    )
+    found = scipy.sparse.csr_array(arrays, shape=shape)
+    np.testing.assert_array_equal(found.toarray(), matrix[key].toarray(), strict=True)
+
+
+def test_every_library_at_hand_gets_every_wide_case_right():
+    peers = [
+        SCIPY,
+        dataclasses.replace(OURS, interface="eval"),
+        dataclasses.replace(OURS, phase="compute"),
+        dataclasses.replace(OURS, implementation="ours.FromPython", interface="python"),
+        Contestant("eigen", "eigen.Eigen", "c", "cpu", 1),
+        Contestant("graphblas", "graphblas.GraphBlas", "c", "cpu", 1),
+        Contestant("mkl", "mkl.Mkl", "c", "cpu", 1),
+    ]
+    with closing(Stage(60)) as stage:
+        absent = stage.admit([OURS, *peers])
+        assert {refusal.status for refusal in absent.values()} <= {"skipped"}
+        records = [r for c in cases.wide([100], [], 3) for r in stage.pose(c, COMMON)[0].records]
+    assert [(r.name, r["reason"]) for r in records if r["status"] == "failed"] == []
+    solved = {r["library"] for r in records if r["status"] == "ok"}
+    assert solved == {who.library for who in peers} - absent.keys()
+    assert all(r["status"] == "ok" for r in records if r["library"] == "scipy")
+
+
+def test_an_idle_library_is_stopped_and_a_crash_loses_one_figure():
+    with ExitStack() as cleanup:
+        stage = cleanup.enter_context(closing(Stage(60)))
+        stage.admit([SCIPY, OURS])
+        stage.workers[0]._process.kill()
+        crashed, fine = stage.pose(SMALL, COMMON)[0].records
+        assert (crashed["status"], crashed["verified"], fine["status"]) == ("failed", False, "ok")
+        assert "its process ended" in crashed["reason"]
+        assert [record["status"] for record in stage.pose(SMALL, COMMON)[0].records] == ["ok", "ok"]
+        status = Path(f"/proc/{stage.workers[0]._process.pid}/status").read_text()
+        is_pending = int(re.search(r"ShdPnd:\s*(\w+)", status)[1], 16) != 0
+        assert "T (stopped)" in status or is_pending
+
+
+def test_a_wrong_result_is_never_timed():
+    with closing(Stage(60)) as stage:
+        stage.admit([SCIPY])
+        stage.pose(SMALL, COMMON)
+        stage.mailboxes[0].put([matrix * 2 for matrix in SMALL.inputs.make()])
+        line, (entrant,) = stage.pose(SMALL, COMMON)
+    assert line.records[0]["reason"].startswith("wrong result: entry 0 is")
+    assert not entrant.is_running
+
+
+def test_a_run_matches_spwin_bench_and_writes_the_same_files(tmp_path, run_spwin):
+    chosen = ["--sizes", "900", "--backend", "cpu", "--filter", "add/csc/(Whole|Stride4|Three)"]
+    files = [tmp_path / name for name in ("peers.json", "peers.csv", "bench.json")]
+    options = ["--full", "--peers", "scipy", "--budget", "0.1", "--json", files[0], "-r", files[1]]
+    done = run_spwin("peers", *chosen, *options)
+    assert re.search(r"^scipy +[\d.]+× +[\d.]+× +3$", done.stdout, re.MULTILINE)  # noqa: RUF001
+    configs = ["--config", "Whole,Stride4,ThreeWindows", "--operands", "pair"]
+    run_spwin("bench", *chosen, *configs, "--benchmark_repetitions=1", "--json", files[2])
+
+    (run,), (from_csv,), (bench,) = (read_runs([path]) for path in files)
+    assert [case.name for case in run.cases] == [case.name for case in from_csv.cases]
+    assert all(case.is_timed and len(case.seconds) >= 3 for case in run.measured)
+    assert json.loads(files[0].read_text())["context"]["complete"]
+    ours = {case.name: case for case in run.measured}
+    for case in bench.measured:
+        assert [ours[case.name][k] for k in ("bytes", "entries")] == [
+            case["bytes"],
+            case["entries"],
+        ]
+    assert len(bench.measured) == 6
+    assert speedups(case for case in run.measured if case["config"] == "Whole").keys() == {"scipy"}
+
+
+def test_the_default_cases_are_30_and_wide_draws_fresh_seeds(capsys):
+    def names(*options):
+        assert main(["--list", "--backend", "cpu", *options]) == 0
+        return capsys.readouterr().out.split()
+
+    assert len(set(names())) == 30
+    assert names("--wide") != names("--wide")
+    assert names("--wide", "--seed", "7") == names("--wide", "--seed", "7")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--filter", "nothing"], "no case matches"),
+        (["--matrix", "absent.mtx"], "absent.mtx"),
+        (["--json", "absent/results.json"], "cannot write"),
+        (["--backend", "opencl", "--device", "no such thing"], "OpenCL"),
+    ],
+)
+def test_bad_input(capsys, options, message):
+    assert main(options) == 2
+    assert message in capsys.readouterr().err

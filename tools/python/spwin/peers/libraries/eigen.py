@@ -1,0 +1,52 @@
+"""Eigen, through bench/peers/eigen.cpp."""
+
+import ctypes
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from spwin.peers import native
+from spwin.peers.libraries import Contestant, Idiom, Library, UnsupportedError, stopwatch
+from spwin.peers.problem import Matrix, Outcome, Problem
+
+
+class Eigen(Library):
+    def __init__(self, contestant: Contestant) -> None:
+        super().__init__(contestant)
+        self.module = native.module()
+        if not hasattr(self.module, "peer_eigen_run"):
+            raise UnsupportedError("Eigen was not installed when spwin was configured")
+        number = self.module.peer_eigen_version()
+        self.version = f"{number // 10000}.{number // 100 % 100}.{number % 100}"
+
+    def load(self, matrix: Matrix, cleanup: ExitStack) -> Any:
+        return native.peer_operand(matrix, lambda csr: self._describe(csr, cleanup))
+
+    @staticmethod
+    def _describe(matrix: Matrix, cleanup: ExitStack) -> int:
+        arrays = native.Arrays.of(matrix)
+        cleanup.callback(lambda: arrays)  # keeps it alive
+        return ctypes.addressof(arrays)
+
+    def idioms(
+        self, problem: Problem, operands: Sequence[Any], cleanup: ExitStack
+    ) -> dict[str, Idiom]:
+        if not all(view.is_block for view in problem.views):
+            raise UnsupportedError("its sparse windows are blocks only")
+        job = native.Job.of(problem, operands)
+        cleanup.callback(self.module.peer_eigen_clear, ctypes.byref(job))
+
+        def run(calls: int) -> None:
+            status = self.module.peer_eigen_run(ctypes.byref(job), ctypes.c_int64(calls))
+            if status == native.UNSUPPORTED:
+                raise UnsupportedError(f"eigen.cpp has no expression for {problem.op}")
+            if status != 0:
+                raise MemoryError
+
+        def fetch() -> Outcome:
+            dtype = problem.result_type(np.dtype(operands[0].matrix.dtype))
+            return Outcome(native.Arrays.from_address(job.result).by_rows(dtype))
+
+        return {"reserved": Idiom(stopwatch(run), fetch)}

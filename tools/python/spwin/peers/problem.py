@@ -1,0 +1,248 @@
+"""What every library is asked to compute, and the right answer by NumPy's rules."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+
+Matrix = Any  # CSR or CSC, with SciPy's interface
+Index = slice | npt.NDArray[Any]
+
+ALL = slice(None)
+UPDATES = {"assign": "=", "add_assign": "+="}
+INTERSECTING = {"multiply", "logical_and"}
+_ROUNDED = {"power", "exp", "log1p", "tanh"}
+_ROUNDING_ULPS = 64
+
+
+def is_all(index: Index) -> bool:
+    return isinstance(index, slice) and index == ALL
+
+
+def positions(index: Index, length: int) -> range | npt.NDArray[np.int64]:
+    if isinstance(index, slice):
+        return range(length)[index]
+    return np.flatnonzero(index) if index.dtype == bool else index
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`operands[operand][rows, columns]`. Two lists cross."""
+
+    operand: int
+    rows: Index
+    columns: Index
+
+    @property
+    def is_windowed(self) -> bool:
+        return not (is_all(self.rows) and is_all(self.columns))
+
+    @property
+    def crosses(self) -> bool:
+        return not (isinstance(self.rows, slice) or isinstance(self.columns, slice))
+
+    @property
+    def is_block(self) -> bool:
+        axes = (self.rows, self.columns)
+        return all(isinstance(axis, slice) and axis.step in {None, 1} for axis in axes)
+
+    def transposed(self) -> Self:
+        return replace(self, rows=self.columns, columns=self.rows)
+
+    def listed(self, place: Callable[[Any], Any] = np.asarray) -> Self:
+        """With each mask as a list, and each list passed through `place`."""
+        rows, columns = (
+            axis if isinstance(axis, slice) else place(positions(axis, len(axis)))
+            for axis in (self.rows, self.columns)
+        )
+        return replace(self, rows=rows, columns=columns)
+
+    def of(self, matrix: Matrix) -> Matrix:
+        if self.crosses:
+            return matrix[self.rows, :][:, self.columns]
+        return matrix[self.rows, self.columns] if self.is_windowed else matrix
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`op` is NumPy's name, an update, `copy` or `convert`. A binary op folds three views."""
+
+    op: str
+    views: tuple[View, ...]
+    format: str
+
+    def listed(self, place: Callable[[Any], Any] = np.asarray) -> Self:
+        return replace(self, views=tuple(view.listed(place) for view in self.views))
+
+    def by_rows(self) -> Self:
+        """CSC is the CSR of the transpose, so a peer needs no CSC kernels to do its best."""
+        if self.format == "csr":
+            return self
+        return replace(self, views=tuple(view.transposed() for view in self.views), format="csr")
+
+    def apply(self, xp: ModuleType, arguments: Sequence[Any]) -> Any:
+        """The op, by the function of that name in a module such as NumPy."""
+        if self.op in {"copy", "convert"}:
+            return arguments[0]
+        function = getattr(xp, self.op)
+        if len(arguments) == 1 or self.op == "where":
+            return function(*arguments)
+        return functools.reduce(function, arguments)
+
+    def result_type(self, dtype: Any) -> Any:
+        if self.op in UPDATES:
+            return dtype
+        return self.apply(np, [np.ones(1, dtype)] * len(self.views)).dtype
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result as CSR. A library with no fill value is only asked for the entries that differ."""
+
+    matrix: Matrix
+    fill: Any = None
+    is_strict: bool = False  # sorted, and exact where IEEE is: a peer need not pay for that
+
+
+def by_rows(matrix: Matrix, result_format: str) -> Matrix:
+    return matrix if result_format == "csr" else matrix.T
+
+
+def with_values(matrix: Matrix, values: Any) -> Matrix:
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def align(xp: ModuleType, windows: Sequence[Matrix]) -> tuple[Matrix, list[Any]]:
+    """The union of the patterns, and each window's values on it, with zeros in the gaps."""
+    for window in windows:
+        window.sort_indices()
+    if len(windows) == 1:
+        return windows[0], [windows[0].data]
+    mark = np.uint8 if xp is np else np.float32  # cuSPARSE adds no integers
+    marked = [with_values(w, xp.full(w.nnz, 1 << bit, mark)) for bit, w in enumerate(windows)]
+    union = functools.reduce(lambda left, right: left + right, marked)
+    marks = union.data.astype(np.uint8, copy=False)
+    spread = [xp.zeros(union.nnz, window.dtype) for window in windows]
+    for bit, window in enumerate(windows):
+        spread[bit][xp.flatnonzero((marks & (1 << bit)) != 0)] = window.data
+    return union, spread
+
+
+def update(xp: ModuleType, problem: Problem, target: Matrix, source: Matrix) -> Matrix:
+    """`target[w] = source` or `+=` by whole-matrix sums, as indexed assignment visits all of w."""
+    view = problem.views[0]
+    rows, columns = positions(view.rows, target.shape[0]), positions(view.columns, target.shape[1])
+
+    def embedded(window: Matrix) -> Matrix:
+        margins = (int(rows[0]), target.shape[0] - 1 - int(rows[-1]))
+        offsets = xp.pad(window.indptr, margins, mode="edge")
+        arrays = (window.data, window.indices + int(columns[0]), offsets)
+        return type(target)(arrays, shape=target.shape)
+
+    if 0 in source.shape:
+        return target.copy()
+    kept = target - embedded(view.of(target)) if problem.op == "assign" else target
+    return kept + embedded(source)
+
+
+def _without_fill(matrix: Matrix, fill: Any) -> Matrix:
+    differs = ~np.isnan(matrix.data) if np.isnan(fill) else matrix.data != fill
+    if differs.all():
+        return matrix
+    kept = np.flatnonzero(differs)
+    offsets = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
+    return type(matrix)((matrix.data[kept], matrix.indices[kept], offsets), shape=matrix.shape)
+
+
+def storage(matrix: Matrix) -> int:
+    return int(matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The right result without its fill values, and the least traffic that it takes."""
+
+    matrix: Matrix
+    fill: Any
+    is_exact: bool
+    entries: int  # that spwin stores, fill values that arise by chance included
+    bytes: dict[str, int]  # by phase
+
+    def check(self, outcome: Outcome) -> str | None:
+        """What is wrong with a result, if anything."""
+        found, right = outcome.matrix, self.matrix
+        if (found.shape, found.dtype) != (right.shape, right.dtype):
+            return f"{found.shape} {found.dtype}, not {right.shape} {right.dtype}"
+        if outcome.fill is not None and not self._agree(outcome, outcome.fill, self.fill):
+            return f"the fill value is {outcome.fill}, not {self.fill}"
+        if found.nnz != right.nnz:
+            found = _without_fill(found, self.fill)
+        if not np.array_equal(found.indptr, right.indptr):
+            line = np.flatnonzero(found.indptr != right.indptr)[0] - 1
+            return f"row or column {line} has the wrong number of entries"
+        if not np.array_equal(found.indices, right.indices):
+            if not outcome.is_strict:
+                found = with_values(found, found.data).sorted_indices()
+            if not np.array_equal(found.indices, right.indices):
+                return f"entry {np.argmax(found.indices != right.indices)} has the wrong index"
+        if np.array_equal(found.data, right.data):
+            return None
+        wrong = np.flatnonzero(~self._agree(outcome, found.data, right.data))
+        if wrong.size == 0:
+            return None
+        return f"entry {wrong[0]} is {found.data[wrong[0]]}, not {right.data[wrong[0]]}"
+
+    def _agree(self, outcome: Outcome, found: Any, right: Any) -> Any:
+        if right.dtype.kind in "bi" or (self.is_exact and outcome.is_strict):
+            return (found == right) | (np.isnan(found) & np.isnan(right))
+        tolerance = _ROUNDING_ULPS * np.finfo(right.dtype).eps
+        return np.isclose(found, right, rtol=tolerance, atol=0, equal_nan=True)
+
+
+def _reads(view: View, matrix: Matrix, window: Matrix) -> tuple[int, int]:
+    """The bytes of a window's values, and of the indices that it takes or has to pass over."""
+    stored = view if matrix.format == "csr" else view.transposed()
+    inner = positions(stored.columns, by_rows(matrix, matrix.format).shape[1])
+    entries = window.nnz
+    if len(inner) > 1 and not (isinstance(inner, range) and abs(inner.step) == 1):
+        spanned = View(0, stored.rows, slice(int(np.min(inner)), int(np.max(inner)) + 1))
+        entries = spanned.of(by_rows(matrix, matrix.format)).nnz
+    return window.data.nbytes, (entries + len(window.indptr)) * matrix.indices.itemsize
+
+
+def _evaluate(problem: Problem, matrices: Sequence[Matrix], windows: list[Matrix]) -> Outcome:
+    if problem.op in UPDATES:
+        return Outcome(update(np, problem, matrices[0], windows[1]), matrices[0].dtype.type(0))
+    union, values = align(np, windows)
+    with np.errstate(all="ignore"):
+        fill = problem.apply(np, [np.zeros(1, window.dtype) for window in windows])[0]
+        return Outcome(with_values(union, problem.apply(np, values)), fill)
+
+
+def solve(problem: Problem, operands: Sequence[Matrix]) -> Answer:
+    """Computes the answer with SciPy's slicing and NumPy's ufuncs, and nothing of spwin."""
+    matrices = [by_rows(operand, problem.format) for operand in operands]
+    problem = problem.by_rows()
+    views = list(problem.views)
+    if problem.op in UPDATES:
+        views[0] = View(0, ALL, ALL)
+    windows = [view.of(matrices[view.operand]) for view in views]
+    result = _evaluate(problem, matrices, [window.tocsr() for window in windows])
+    pruned = _without_fill(result.matrix, result.fill)
+    entries = (pruned if problem.op in INTERSECTING else result.matrix).nnz
+
+    # As in `spwin bench`: views of one matrix overlap, so each counts once, by its largest.
+    reads = np.zeros((len(matrices), 2), np.int64)
+    for view, window in zip(views, windows, strict=True):
+        taken = _reads(view, matrices[view.operand], window)
+        reads[view.operand] = np.maximum(reads[view.operand], taken)
+    values = int(reads[:, 0].sum()) + entries * pruned.data.itemsize
+    indices = int(reads[:, 1].sum()) + (entries + len(pruned.indptr)) * pruned.indices.itemsize
+    is_exact = problem.op not in _ROUNDED and pruned.dtype.kind != "c"
+    return Answer(
+        pruned, result.fill, is_exact, entries, {"total": values + indices, "compute": values}
+    )

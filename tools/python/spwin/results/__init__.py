@@ -1,0 +1,158 @@
+"""Result files, as docs/result-files.md describes them: what they hold, and how it is summed up."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+Fields = dict[str, Any]
+
+# The columns of a CSV, in order, with their types.
+AXES: dict[str, type] = {
+    **dict.fromkeys(["name", "family", "kernel", "library", "op", "format", "config"], str),
+    "size": int,
+    **dict.fromkeys(["backend", "phase", "operands", "type"], str),
+    "density": float,
+    "structure": str,
+    "matrix": str,
+    "seed": int,
+    "threads": int,
+    **dict.fromkeys(["cache", "device", "device_type"], str),
+}
+FIGURES: dict[str, type] = {
+    "status": str,
+    "reason": str,
+    "verified": bool,
+    "stopped": str,
+    "repetitions": int,
+    **dict.fromkeys(["median_s", "min_s", "ci_low_s", "ci_high_s", "spread"], float),
+    **dict.fromkeys(["device_median_s", "bytes", "flops"], float),
+    "entries": int,
+    **dict.fromkeys(["gb_per_s", "gflop_per_s", "copy_share", "floor_s"], float),
+    "fits_in_cache": bool,
+    "tuning": str,
+}
+RUN_FIELDS: dict[str, type] = {
+    "format_version": int,
+    **dict.fromkeys(["date", "host_name", "cpu", "isa", "compiler", "commit"], str),
+    **dict.fromkeys(["spwin_version", "shard"], str),
+}
+PEER_FIELDS: dict[str, type] = {
+    "index_bits": int,
+    **dict.fromkeys(["interface", "idiom", "library_version"], str),
+    "extra_bytes": float,
+}
+COLUMNS = AXES | FIGURES | RUN_FIELDS | PEER_FIELDS
+
+# The axes that a name spells out where they are off these defaults, in the name's order.
+DEFAULTS: Fields = {
+    "operands": "pair",
+    "type": "f64",
+    "density": 0.01,
+    "structure": "uniform",
+    "index_bits": 32,
+    "matrix": None,
+    "seed": 1,
+    "threads": None,
+    "cache": "warm",
+    "library": "spwin",
+    "interface": "c",
+}
+
+
+class ResultError(Exception):
+    """A result file that cannot be used. The message names the file and the cause."""
+
+
+@dataclass
+class Case:
+    """One row of a result file. A CSV has no repetitions."""
+
+    fields: Fields
+    repetitions: list[Fields] = field(default_factory=list)
+    controls: "list[Case]" = field(default_factory=list, repr=False, compare=False)  # of its shard
+
+    def __getitem__(self, key: str) -> Any:
+        value = self.fields.get(key)
+        return DEFAULTS.get(key) if value is None else value
+
+    @property
+    def name(self) -> str:
+        return str(self.fields["name"])
+
+    @property
+    def is_timed(self) -> bool:
+        """Only a timing whose result was checked and right counts."""
+        return self["status"] in {"ok", None} and bool(self["verified"] and self["median_s"])
+
+    @property
+    def seconds(self) -> list[float]:
+        return [repetition["seconds"] for repetition in self.repetitions]
+
+
+@dataclass
+class Run:
+    """One sweep, from one file or from several shards."""
+
+    source: str
+    context: Fields
+    cases: list[Case]
+    notes: list[str] = field(default_factory=list)
+
+    def began(self) -> float:
+        """Seconds since 1970, or 0 if a spreadsheet has rewritten the date."""
+        try:
+            return datetime.fromisoformat(self.context.get("date") or "").timestamp()
+        except ValueError:
+            return 0
+
+    @property
+    def measured(self) -> list[Case]:
+        return [case for case in self.cases if case["family"] != "control"]
+
+
+def suffix(fields: Mapping[str, Any], leave_out: Iterable[str] = ()) -> str:
+    """The `/name:value` part of a case's name."""
+    hidden = {*leave_out, *(["density", "structure"] if fields.get("matrix") else [])}
+    return "".join(
+        f"/{axis}:{value:g}" if isinstance(value, float) else f"/{axis}:{value}"
+        for axis, default in DEFAULTS.items()
+        if axis not in hidden and (value := fields.get(axis)) not in {None, default}
+    )
+
+
+def median_interval(seconds: Sequence[float]) -> tuple[float, float]:
+    """The order statistics that hold the true median with at least 95% confidence."""
+    ordered, count = sorted(seconds), len(seconds)
+    rank, below = 0, 1
+    while (below := below + math.comb(count, rank + 1)) * 40 <= 2**count:
+        rank += 1
+    return ordered[rank], ordered[-1 - rank]
+
+
+def summarise(seconds: Sequence[float]) -> Fields:
+    low, high = median_interval(seconds)
+    first, median, third = (float(value) for value in np.percentile(seconds, [25, 50, 75]))
+    return {
+        "repetitions": len(seconds),
+        "median_s": median,
+        "min_s": min(seconds),
+        "ci_low_s": low,
+        "ci_high_s": high,
+        "spread": (third - first) / median,
+    }
+
+
+def speedups(cases: Iterable[Case]) -> dict[str, float]:
+    """On one problem: each peer's time over spwin's through the same interface."""
+    timed = [case for case in cases if case.is_timed and case["phase"] == "total"]
+    ours = {case["interface"]: case["median_s"] for case in timed if case["library"] == "spwin"}
+    return {
+        case["library"]: case["median_s"] / ours[case["interface"]]
+        for case in timed
+        if case["library"] != "spwin" and case["interface"] in ours
+    }
