@@ -3,13 +3,15 @@
 
 #include "bench/controls/controls.h"
 #include "bench/device.h"
+#include "src/arithmetic.h"
 #include "src/status.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-/* A call this long gains nothing from a warm-up. A first call gets longer, as it may build programs. */
+/* A call this long gains nothing from a warm-up. A first call gets longer, as it may build
+ * programs. */
 static const double long_call = 2, long_first_call = 10;
 
 static const double control_seconds = 0.002; /* of a repetition: they are taken often */
@@ -142,24 +144,34 @@ static spw_status time_once(sampler *sampling, bench_sample *sample) {
   return sampling->status != SPW_OK ? sampling->status : stopped;
 }
 
+/* Google Benchmark finds the count of calls for the first repetition, and later ones keep it. But
+ * if a stall made the count too small, it is asked again. */
+static bench_loop plan_loop(const bench_policy *policy, sampler *sampling) {
+  const bench_record *record = sampling->record;
+  const bool is_control = bench_is_control(record->entry);
+  bench_loop loop = {prepare, call, sampling, is_control ? 0 : policy->iterations,
+                     is_control ? control_seconds : policy->min_seconds};
+  if (record->is_cold) {
+    loop.iterations = 1;
+  } else if (loop.iterations == 0 && record->sample_count > 0) {
+    const bench_timing *last = &record->samples[record->sample_count - 1].timing;
+    const bool is_enough = (double)last->iterations * last->real_seconds >= loop.min_seconds / 2;
+    loop.iterations = is_enough ? last->iterations : 0;
+  }
+  return loop;
+}
+
 static spw_status take_sample(const bench_run *run, bench_record *record, bench_sample *sample) {
   sampler sampling = {run, record, SPW_OK};
-  const bool is_first = record->sample_count == 0;
-  const int64_t iterations = record->is_cold ? 1
-                             : !is_first     ? record->samples[0].timing.iterations
-                             : bench_is_control(record->entry) ? 0
-                                                               : run->policy.iterations;
-  const bool is_long =
-      is_first ? record->first_call > long_first_call : record->host.median > long_call;
-  if (is_long && iterations <= 1) {
+  const bench_loop loop = plan_loop(&run->policy, &sampling);
+  const bool is_long = record->sample_count == 0 ? record->first_call > long_first_call
+                                                 : record->host.median > long_call;
+  if (is_long && loop.iterations <= 1) {
     return time_once(&sampling, sample);
   }
   const int64_t warm_up_calls =
-      (iterations + TIMED_CALLS_PER_WARM_UP - 2) / TIMED_CALLS_PER_WARM_UP;
+      spw_divide_up(spw_max(loop.iterations - 1, 0), TIMED_CALLS_PER_WARM_UP);
   SPW_TRY(rehearse(&sampling, warm_up_calls, sample));
-  const double seconds =
-      bench_is_control(record->entry) ? control_seconds : run->policy.min_seconds;
-  const bench_loop loop = {prepare, call, &sampling, iterations, seconds};
   bench_shim_time(&loop, &sample->timing);
   return sampling.status;
 }
