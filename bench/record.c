@@ -77,7 +77,8 @@ void bench_record_name(bench_record *record, int cores) {
     BENCH_APPEND(record->name, "/%s%s", bench_axis_name(BENCH_AXIS_PHASE, (int)window->phase),
                  window->is_self ? "/operands:self" : "");
   }
-  if (what->type != (window != NULL ? SPW_TYPE_F64 : SPW_TYPE_F32)) {
+  const bool has_type_axis = __builtin_popcount(record->entry->benchmark->types) > 1;
+  if (has_type_axis && what->type != (window != NULL ? SPW_TYPE_F64 : SPW_TYPE_F32)) {
     BENCH_APPEND(record->name, "/type:%s", spw_type_short_name(what->type));
   }
   if (window != NULL) {

@@ -62,6 +62,7 @@ def test_the_default_sweep_crosses_its_axes(names):
         for operands in ("", "/operands:self")
     }
     assert "window/add/dense/Whole/5000/cpu/total" in listed
+    assert {"dense/juliaset/512/cpu", "dense/transpose/1024/cpu/type:f64"} <= set(listed)
     assert "window/add/csc/StridedWindow/20000/opencl/total" in listed
 
 

@@ -37,7 +37,8 @@ static int select_cases(const cli_bench_settings *settings, bench_request reques
     CLI_TRY(select_from(&request, settings->filter, sweep));
   }
   if (sweep->count == 0) {
-    return cli_error(CLI_BAD_INPUT, "no case matches; `spwin bench --full --list` names them all");
+    return cli_error(CLI_BAD_INPUT, "no case matches; `spwin bench --full --list` names them, and "
+                                    "--kernel NAME lets a dense kernel take any --sizes");
   }
   bench_sweep_shard(sweep, settings->shard.number, settings->shard.count);
   return CLI_OK;
