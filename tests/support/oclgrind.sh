@@ -7,6 +7,9 @@ prefix=$(dirname "$(dirname "$(readlink -f "$(command -v oclgrind)")")")
 output=$(mktemp)
 trap 'rm -f "$output"' EXIT
 
+# Oclgrind 21 dies on an intrinsic that LLVM leaves where it inlines a function returning a struct.
+export OCLGRIND_BUILD_OPTIONS=-Dalways_inline=noinline
+
 status=0
 OCL_ICD_VENDORS="$prefix/lib/oclgrind/liboclgrind-rt-icd.so" \
   OCLGRIND_CHECK_API=1 OCLGRIND_DATA_RACES=1 OCLGRIND_MAX_ERRORS=20 \
