@@ -52,7 +52,7 @@ static spw_status unite(spw_worker *worker, const spw_block *block, spw_feed *fe
   if (keys->items == NULL || in_left == NULL || in_right == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  worker->run->kernels->merge(&left, &right, keys, in_left, in_right, &worker->ahead);
+  worker->run->kernels->merge(&left, &right, keys, in_left, in_right, worker->ahead);
   SPW_TRY(widen(worker, feeds + first, half, in_left, keys->count));
   return widen(worker, feeds + first + half, count - half, in_right, keys->count);
 }

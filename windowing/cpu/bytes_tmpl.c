@@ -11,11 +11,19 @@
 
 enum { LINE = 64 };
 
-typedef char cache_line __attribute__((vector_size(LINE), aligned(1), may_alias));
+#if defined(__AVX512F__)
+enum { VECTOR = 64 };
+#elif defined(__AVX2__)
+enum { VECTOR = 32 };
+#else
+enum { VECTOR = 16 };
+#endif
+
+typedef char vector __attribute__((vector_size(VECTOR), aligned(1), may_alias));
 
 /* Whole lines, past a run's end, as long as that stays inside the array: see stage_lines(). */
 static void gather_runs(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
-                        int64_t run_count) {
+                        int64_t run_count, spw_lookahead *ahead) {
   const char *values = arrays->values;
   const int64_t line_limit = arrays->entries - 2 * LINE;
   char *next = to;
@@ -25,9 +33,13 @@ static void gather_runs(void *to, const spw_arrays *arrays, size_t size, const s
     if (__builtin_expect(runs[i].end <= line_limit, 1)) {
       size_t done = 0;
       do {
-        *(cache_line *)(next + done) = *(const cache_line *)(from + done);
-        *(cache_line *)(next + done + LINE) = *(const cache_line *)(from + done + LINE);
+        for (int k = 0; k < 2 * LINE; k += VECTOR) {
+          *(vector *)(next + done + k) = *(const vector *)(from + done + k);
+        }
         done += 2 * LINE;
+        if (done % (4 * LINE) == 0) {
+          spw_lookahead_step(ahead);
+        }
       } while (done < bytes);
     } else if (bytes > 0) {
       memcpy(next, from, bytes);

@@ -31,6 +31,47 @@ spw_span spw_locate_line(const spw_context *context, const spw_operand *operand,
   return segment;
 }
 
+static void foresee_entries(spw_worker *worker, const spw_arrays *arrays, size_t size,
+                            int64_t first, int64_t end) {
+  spw_lookahead_add(worker->ahead, arrays->indices, (size_t)arrays->index_bits / 8, first, end);
+  spw_lookahead_add(worker->ahead, arrays->values, size, first, end);
+}
+
+/* It takes the indices of a line to be spread evenly. A wrong guess only wastes a little traffic.
+ */
+static void foresee_operand(spw_worker *worker, const spw_operand *operand,
+                            const spw_block *block) {
+  const spw_arrays *arrays = &operand->matrix->arrays;
+  const size_t size = spw_type_size(arrays->type);
+  const spw_span span = spw_source_span(&operand->inner, block->places);
+  const double from = (double)span.first / (double)spw_inner_size(arrays);
+  const double to = (double)span.end / (double)spw_inner_size(arrays);
+  if (spw_axis_is_gapless(&operand->outer) && to - from > 0.5) {
+    const spw_span lines = spw_source_span(&operand->outer, block->lines);
+    foresee_entries(worker, arrays, size, spw_offset_at(arrays, lines.first),
+                    spw_offset_at(arrays, lines.end));
+    return;
+  }
+  const double line_length = (double)arrays->entries / (double)spw_outer_size(arrays);
+  for (int64_t place = block->lines.first;
+       line_length * (to - from) >= SPW_SHORTEST_STRETCH && place < block->lines.end &&
+       !spw_lookahead_is_full(worker->ahead);
+       place++) {
+    const int64_t line = spw_axis_at(&operand->outer, place);
+    const int64_t first = spw_offset_at(arrays, line);
+    const double length = (double)(spw_offset_at(arrays, line + 1) - first);
+    foresee_entries(worker, arrays, size, first + (int64_t)(length * from),
+                    first + (int64_t)(length * to));
+  }
+}
+
+void spw_feed_foresee(spw_worker *worker, const spw_block *block) {
+  const spw_program *program = worker->run->program;
+  for (int k = 0; k < program->operand_count; k++) {
+    foresee_operand(worker, &program->operands[k], block);
+  }
+}
+
 /* Joins segments that touch, in place, if most do. Whole lines make one run, which needs no copy.
  */
 static int64_t join_segments(spw_span *segments, int64_t count, int64_t gaps) {
@@ -88,7 +129,8 @@ static spw_status select_keys(spw_worker *worker, int operand, const spw_block *
     return SPW_ERROR_MEMORY;
   }
   if (inner->list == NULL) {
-    run->kernels->select(keys, inner->step, spw_span_length(block->places), feed->picks);
+    run->kernels->select(keys, inner->step, spw_span_length(block->places), feed->picks,
+                         worker->ahead);
     return SPW_OK;
   }
   return spw_listing_select(worker, operand, origin, block->places.first, keys, &feed->picks);
@@ -166,7 +208,7 @@ spw_status spw_feed_values(spw_worker *worker, int operand, const spw_feed *feed
     if (joined == NULL) {
       return SPW_ERROR_MEMORY;
     }
-    run->bytes->gather_runs(joined, arrays, size, feed->runs, feed->run_count);
+    run->bytes->gather_runs(joined, arrays, size, feed->runs, feed->run_count, worker->ahead);
     *values = joined;
   }
   if (feed->picks != NULL) {

@@ -21,12 +21,20 @@ static inline bool spw_axis_is_monotone(const spw_axis *axis) {
   return axis->list == NULL || axis->list->rising;
 }
 
+/* Whether the lines of an outer axis follow each other in memory, forwards or backwards. */
+static inline bool spw_axis_is_gapless(const spw_axis *axis) {
+  return axis->list == NULL && (axis->step == 1 || axis->step == -1);
+}
+
 /* The indices that the places of an axis come from. Part of an axis only if it is monotone. */
 spw_span spw_source_span(const spw_axis *axis, spw_span places);
 
 /* The operand's entries in one line of the result, with an index in `inner`. */
 spw_span spw_locate_line(const spw_context *context, const spw_operand *operand, int64_t line,
                          spw_span inner);
+
+/* Tells the worker's lookahead what the operands will likely bring to a block. */
+void spw_feed_foresee(spw_worker *worker, const spw_block *block);
 
 /* All but `feed->present`. The keys' places count from the block's first. */
 spw_status spw_feed_find(spw_worker *worker, int operand, const spw_block *block, spw_feed *feed,

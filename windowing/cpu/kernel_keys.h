@@ -93,7 +93,8 @@ static lane inverse_of(lane odd) {
 
 /* There is no vector division. But multiplying by the inverse of the step's odd part, and rotating
  * its twos away, gives the quotient of a multiple, and a huge number for anything else. */
-static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *picks) {
+static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *picks,
+                         spw_lookahead *ahead) {
   const lane stride = (lane)(step < 0 ? -step : step);
   const int twos = __builtin_ctzll(stride);
   const lane inverse = inverse_of(stride >> twos);
@@ -103,6 +104,9 @@ static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *pic
   lane *items = keys->items;
   int64_t kept = 0;
   for (int64_t k = 0; k < count; k += LANES) {
+    if (k % 32 == 0) {
+      spw_lookahead_step(ahead);
+    }
     const lanes key = lanes_load(items + k);
     const lanes scaled = ((key & place_mask) >> 1) * inverse;
     const lanes quotient = scaled >> twos | scaled << ((LANE_BITS - twos) % LANE_BITS);
@@ -121,13 +125,16 @@ static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *pic
 }
 
 static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t first_place,
-                 void *picks) {
+                 void *picks, spw_lookahead *ahead) {
   const spw_sieve sieve = *given;
   const lane place_mask = ((lane)1 << keys->line_shift) - 1;
   const int64_t count = keys->count;
   lane *items = keys->items;
   int64_t kept = 0;
   for (int64_t k = 0; k < count; k += LANES) {
+    if (k % 32 == 0) {
+      spw_lookahead_step(ahead);
+    }
     const lanes key = lanes_load(items + k);
     const lanes bucket = (((key & place_mask) >> 1) + (lane)offset) >> sieve.shift;
     const lanes place = lanes_gather(lanes_before(k, count), sieve.places, bucket);
@@ -138,26 +145,52 @@ static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t
   keys->count = kept;
 }
 
-static void decode(spw_keys *keys, int64_t first_place, int32_t *ends, void *spare) {
+/* Long lines: one search each is less work than a look at every key. */
+static void search_line_ends(const spw_keys *keys, int64_t lines, int32_t *ends) {
+  for (int64_t line = 0; line < lines; line++) {
+    ends[line] = (int32_t)spw_lower_bound(keys->items, LANE_BITS, 0, keys->count,
+                                          (line + 1) << keys->line_shift);
+  }
+}
+
+/* Short lines: a key ends its line if the next is of a later one. */
+static void scan_line_ends(const spw_keys *keys, int64_t lines, int32_t *restrict ends,
+                           lane *lasts) {
   lane *items = keys->items;
   const int64_t count = keys->count;
   const int shift = keys->line_shift;
   const lane place_mask = ((lane)1 << shift) - 1;
-
-  /* A key ends its line if the next is of a later one. Equal keys after the last end nothing. */
-  lanes_store(items + count, lanes_splat(LANE_SIGN - 1));
+  lanes_store(items + count, lanes_splat(LANE_SIGN - 1)); /* equal keys, which end nothing more */
   items[count + LANES] = LANE_SIGN - 1;
-  lane *lasts = spare;
   int64_t last_count = 0;
   for (int64_t k = 0; k < count; k += LANES) {
     const unsigned last = lanes_less(lanes_load(items + k) | place_mask, lanes_load(items + k + 1));
     lanes_store(lasts + last_count, lanes_compress(last, lanes_ramp() + (lane)k));
     last_count += lanes_count(last);
   }
+  memset(ends, 0, (size_t)lines * sizeof *ends);
   for (int64_t i = 0; i < last_count; i++) {
     ends[items[lasts[i]] >> shift] = (int32_t)lasts[i] + 1;
   }
+  for (int32_t line = 0, end = 0; last_count < lines && line < lines; line++) {
+    ends[line] = end = ends[line] > end ? ends[line] : end; /* an empty line ends where it starts */
+  }
+}
+
+static void find_ends(const spw_keys *keys, int64_t lines, int32_t *ends, void *spare) {
+  if (keys->count > lines * (16 + 6 * LANES)) {
+    search_line_ends(keys, lines, ends);
+  } else {
+    scan_line_ends(keys, lines, ends, spare);
+  }
+}
+
+static void decode(const spw_keys *keys, int64_t first_place, void *indices) {
+  const lane *items = keys->items;
+  const int64_t count = keys->count;
+  const lane place_mask = ((lane)1 << keys->line_shift) - 1;
+#pragma omp simd
   for (int64_t k = 0; k < count; k++) {
-    items[k] = ((items[k] & place_mask) >> 1) + (lane)first_place;
+    ((lane *)indices)[k] = ((items[k] & place_mask) >> 1) + (lane)first_place;
   }
 }

@@ -15,8 +15,20 @@ typedef struct batch {
   signed_lane firsts[BATCH], ends[BATCH];
 } batch;
 
-/* How many of `probe` indices come before the first that is not below `index`. */
-SPW_INLINE int leading_below(int probe, const signed_lane *indices, signed_lane index) {
+SPW_INLINE signed_lane lesser(signed_lane a, signed_lane b) { return a < b ? a : b; }
+
+/* How many of `probe` indices come before the first that is not below `index`. A count above
+ * `valid`, where the line ends, means the same as `valid`. */
+SPW_INLINE int leading_below(int probe, const signed_lane *indices, signed_lane valid,
+                             signed_lane index) {
+  if (LANES == 1) {
+    int32_t count = 0;
+#pragma omp simd reduction(+ : count)
+    for (int32_t k = 0; k < probe; k++) {
+      count += (k < (int32_t)lesser(valid, probe)) & (indices[k] < index);
+    }
+    return count;
+  }
   uint64_t below = 0;
   for (int k = 0; k < probe; k += LANES) {
     below |= (uint64_t)lanes_less(lanes_load(indices + k), lanes_splat((lane)index)) << k;
@@ -33,8 +45,6 @@ static signed_lane search(const signed_lane *indices, int64_t first, int64_t end
                            : spw_lower_bound(indices, LANE_BITS, first, end, index));
 }
 
-SPW_INLINE signed_lane lesser(signed_lane a, signed_lane b) { return a < b ? a : b; }
-
 SPW_INLINE void probe_lines(int probe, const spw_arrays *arrays, const batch *lines,
                             signed_lane index, float share, signed_lane *restrict found) {
   const signed_lane *indices = arrays->indices;
@@ -49,7 +59,7 @@ SPW_INLINE void probe_lines(int probe, const spw_arrays *arrays, const batch *li
     starts[i] = lesser(lines->firsts[i] + (skipped > 0 ? skipped : 0), last_start);
   }
   for (int i = 0; i < count; i++) {
-    found[i] = leading_below(probe, indices + starts[i], index);
+    found[i] = leading_below(probe, indices + starts[i], lines->ends[i] - starts[i], index);
   }
   signed_lane any_missed = 0;
   for (int i = 0; i < count; i++) {
@@ -73,8 +83,7 @@ SPW_INLINE void probe_lines(int probe, const spw_arrays *arrays, const batch *li
 /* For each line, the position of its first index that is not below `index`. */
 static void find_bounds(const spw_arrays *arrays, const batch *lines, int64_t index,
                         signed_lane *restrict found) {
-  if (LANES == 1 || lines->count == 1 || arrays->entries < WIDE_PROBE ||
-      index >= (int64_t)(LANE_SIGN - 1)) {
+  if (lines->count == 1 || arrays->entries < WIDE_PROBE || index >= (int64_t)(LANE_SIGN - 1)) {
     for (int i = 0; i < lines->count; i++) {
       found[i] = search(arrays->indices, lines->firsts[i], lines->ends[i], index);
     }

@@ -81,8 +81,8 @@ static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_r
       const unsigned twin = lanes_equal(key | 1, lanes_load(keys + first + k + 1));
       lanes_store(to, lanes_compress(twin ^ ALL_LANES, key & ~(lane)1));
       to += LANES - lanes_count(twin);
-      tagged |= (uint64_t)lanes_odd(key) << k;
-      twins |= (uint64_t)twin << k;
+      tagged |= lanes_bits(lanes_odd(key)) << k;
+      twins |= lanes_bits(twin) << k;
     }
     const uint64_t valid = spw_low_bits(count - first);
     const uint64_t left = ~tagged | twins << 1 | follows_twin;

@@ -47,7 +47,7 @@ static void mark_different(const void *values, int64_t count, const spw_fill_tes
     for (int k = 0; k < 64; k += LANES) {
       const lanes value = lanes_load((const lane *)values + first + k);
       const lanes distance = (value & (lane)fill.mask) - (lane)fill.lowest;
-      different |= (uint64_t)lanes_less_unsigned(lanes_splat((lane)fill.range), distance) << k;
+      different |= lanes_bits(lanes_less_unsigned(lanes_splat((lane)fill.range), distance)) << k;
     }
     bits[first / 64] |= different & spw_low_bits(count - first);
   }

@@ -56,20 +56,22 @@ typedef struct spw_lane_kernels {
 
   /* Keeps the keys whose place is a multiple of `step`, and divides it. A negative step counts from
    * the last of the `places`, and turns the list round. `picks` says where each key came from. */
-  void (*select)(spw_keys *keys, int64_t step, int64_t places, void *picks);
+  void (*select)(spw_keys *keys, int64_t step, int64_t places, void *picks, spw_lookahead *ahead);
 
   /* As `select`, for an index list: keeps the keys for which `offset + place` has a bucket. If the
    * sieve is exact, their places become the list's, less `first_place`. */
   void (*sift)(spw_keys *keys, const spw_sieve *sieve, int64_t offset, int64_t first_place,
-               void *picks);
+               void *picks, spw_lookahead *ahead);
 
   /* The union of two lists, and a bit for each of its keys that says which lists hold it. */
   void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
                 uint64_t *in_right, spw_lookahead *ahead);
 
-  /* Turns keys into `first_place + place`, in place, and sets `ends[line]` to the position after
-   * the last key of each line that has any. `spare` has room for a key for each line. */
-  void (*decode)(spw_keys *keys, int64_t first_place, int32_t *ends, void *spare);
+  /* For each line, how many keys are of it or of one before. `spare` has room for a key a line. */
+  void (*find_ends)(const spw_keys *keys, int64_t lines, int32_t *ends, void *spare);
+
+  /* Writes `first_place + place` for each key, and nothing more. `indices` may be the keys' own. */
+  void (*decode)(const spw_keys *keys, int64_t first_place, void *indices);
 
   /* Spreads values over the set bits among `count`, with `fill` between. Returns how many. */
   int64_t (*expand)(void *to, const void *from, const uint64_t *bits, int64_t count,
@@ -86,7 +88,7 @@ typedef struct spw_lane_kernels {
 typedef struct spw_byte_kernels {
   /* Joins the values of the runs, of `size` bytes each. */
   void (*gather_runs)(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
-                      int64_t run_count);
+                      int64_t run_count, spw_lookahead *ahead);
 
   /* memcpy() past the caches, which saves reading the destination. Call `fence` after the last. */
   void (*stream)(void *to, const void *from, size_t bytes);

@@ -8,6 +8,6 @@
 #include "windowing/cpu/kernel_values.h"
 
 #define LANE_KERNELS                                                                               \
-  { locate, stage, select_steps, sift, merge, decode, expand, compress, mark_different }
+  { locate, stage, select_steps, sift, merge, find_ends, decode, expand, compress, mark_different }
 
 #endif

@@ -49,8 +49,15 @@ SPW_INLINE lanes lanes_ramp(void) {
   return lanes_load(ramp);
 }
 
+/* The mask as an ordinary integer. Left to itself, GCC does arithmetic in the mask registers. */
+SPW_INLINE uint64_t lanes_bits(unsigned mask) {
+  uint64_t bits = mask;
+  __asm__("" : "+r"(bits));
+  return bits;
+}
+
 SPW_INLINE int lanes_count(unsigned mask) {
-  return LANES == 1 ? (int)mask : __builtin_popcount(mask);
+  return LANES == 1 ? (int)mask : __builtin_popcountll(lanes_bits(mask));
 }
 
 #endif

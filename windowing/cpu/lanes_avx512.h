@@ -6,20 +6,29 @@ typedef lane lanes __attribute__((vector_size(64)));
 
 #if LANE_BITS == 32
 #define INTRINSIC(name, suffix) _mm512_##name##_epi32##suffix
+typedef __mmask16 lane_mask;
 #else
 #define INTRINSIC(name, suffix) _mm512_##name##_epi64##suffix
+typedef __mmask8 lane_mask;
 #endif
 
+/* GCC 12 joins a comparison with its widening, and may then spill the mask's own bytes alone and
+ * read them back with stale ones above. The empty statement keeps the two apart. */
+SPW_INLINE unsigned widened(lane_mask mask) {
+  __asm__("" : "+k"(mask));
+  return mask;
+}
+
 SPW_INLINE unsigned lanes_less(lanes a, lanes b) {
-  return INTRINSIC(cmplt, _mask)((__m512i)a, (__m512i)b);
+  return widened(INTRINSIC(cmplt, _mask)((__m512i)a, (__m512i)b));
 }
 
 SPW_INLINE unsigned lanes_equal(lanes a, lanes b) {
-  return INTRINSIC(cmpeq, _mask)((__m512i)a, (__m512i)b);
+  return widened(INTRINSIC(cmpeq, _mask)((__m512i)a, (__m512i)b));
 }
 
 SPW_INLINE unsigned lanes_odd(lanes a) {
-  return INTRINSIC(test, _mask)((__m512i)a, (__m512i)((lanes){0} + 1));
+  return widened(INTRINSIC(test, _mask)((__m512i)a, (__m512i)((lanes){0} + 1)));
 }
 
 SPW_INLINE lanes lanes_min(lanes a, lanes b) {
@@ -56,6 +65,7 @@ SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
 }
 
 SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
+  __asm__("" : "+v"(a)); /* from a register: on AMD, the form that reads memory is far slower */
   return (lanes)INTRINSIC(mask_expand, )((__m512i)fill, mask, (__m512i)a);
 }
 

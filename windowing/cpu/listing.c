@@ -69,7 +69,8 @@ spw_status spw_listing_select(spw_worker *worker, int operand, int64_t origin, i
                               spw_keys *keys, void **picks) {
   const spw_run *run = worker->run;
   const spw_listing *listing = &run->listings[operand];
-  run->kernels->sift(keys, &listing->sieve, origin - listing->inverse.lowest, first_place, *picks);
+  run->kernels->sift(keys, &listing->sieve, origin - listing->inverse.lowest, first_place, *picks,
+                     worker->ahead);
   if (listing->sieve.exact && run->program->operands[operand].inner.list->rising) {
     return SPW_OK;
   }

@@ -9,7 +9,10 @@
 
 #include <spwin.h>
 
-enum { SPW_CACHE_LINE = 64 };
+enum { SPW_CACHE_LINE = 64, SPW_MOST_STRETCHES = 1024 };
+
+/* Fewer entries in a row are fetched sooner than they are listed. */
+enum { SPW_SHORTEST_STRETCH = 24 };
 
 /* Lines to ask for in each step of 64 entries, of which a merged entry sees four. Together they
  * cover a 32-bit index and a 64-bit value with some to spare. */
@@ -19,19 +22,22 @@ typedef struct spw_stretch {
   const char *next, *end;
 } spw_stretch;
 
-/* All zeros has nothing to fetch. */
 typedef struct spw_lookahead {
   spw_stretch *present, *end;
-  spw_stretch stretches[2 * SPW_MAX_VIEWS]; /* indices and values of each operand */
+  spw_stretch stretches[SPW_MOST_STRETCHES];
 } spw_lookahead;
 
 static inline void spw_lookahead_clear(spw_lookahead *ahead) {
   ahead->present = ahead->end = ahead->stretches;
 }
 
+static inline bool spw_lookahead_is_full(const spw_lookahead *ahead) {
+  return ahead->end == ahead->stretches + SPW_MOST_STRETCHES;
+}
+
 static inline void spw_lookahead_add(spw_lookahead *ahead, const void *array, size_t size,
                                      int64_t first, int64_t end) {
-  if (first < end) {
+  if (first < end && !spw_lookahead_is_full(ahead)) {
     *ahead->end++ = (spw_stretch){(const char *)array + (size_t)first * size,
                                   (const char *)array + (size_t)end * size};
   }

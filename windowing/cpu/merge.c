@@ -6,12 +6,10 @@
 #include "formats/types.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
-#include "src/specialise.h"
 #include "windowing/cpu/engine.h"
 #include "windowing/cpu/recipe.h"
 
 #include <sched.h>
-#include <string.h>
 
 enum {
   UNCOUNTED = -1,
@@ -50,37 +48,35 @@ static bool advance_to(const spw_run *run, const pass *job, int64_t block, progr
   return true;
 }
 
-SPW_INLINE void write_offsets(int bits, void *offsets, spw_span lines, const int32_t *ends,
-                              int64_t base) {
-  int32_t end = 0;
-  for (int64_t i = 0; i < spw_span_length(lines); i++) {
-    end = ends[i] > end ? ends[i] : end;
-    spw_index_set(offsets, bits, lines.first + i + 1, base + end);
-  }
-}
-
-static spw_status write_pattern(spw_worker *worker, const spw_block *block, spw_keys *keys,
+static spw_status write_offsets(spw_worker *worker, spw_span lines, const spw_keys *keys,
                                 int64_t offset, spw_arrays *out) {
   const spw_run *run = worker->run;
-  const int64_t lines = spw_span_length(block->lines);
-  int32_t *ends = spw_arena_take(&worker->scratch, lines, sizeof *ends);
-  void *spare = spw_arena_take(&worker->scratch, lines, (size_t)run->key_bits / 8);
+  const int64_t count = spw_span_length(lines);
+  int32_t *ends = spw_arena_take(&worker->scratch, count, sizeof *ends);
+  void *spare = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
   if (ends == NULL || spare == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  memset(ends, 0, (size_t)lines * sizeof *ends);
-  run->kernels->decode(keys, block->places.first, ends, spare);
-  if (block->places.end == spw_inner_size(out)) {
-    SPW_WITH_BITS(out->index_bits, write_offsets, out->offsets, block->lines, ends, offset);
-  }
-  if (out->index_bits == run->key_bits) {
-    const size_t size = (size_t)out->index_bits / 8;
-    spw_deliver(run, (char *)out->indices + (size_t)offset * size, keys->items, keys->count, size);
-  } else {
-    spw_indices_copy(out->indices, out->index_bits, offset, keys->items, run->key_bits, 0,
-                     keys->count, 0);
-  }
+  run->kernels->find_ends(keys, count, ends, spare);
+  spw_indices_copy(out->offsets, out->index_bits, lines.first + 1, ends, 32, 0, count, offset);
   return SPW_OK;
+}
+
+/* Uses the keys up. */
+static void write_indices(const spw_run *run, const spw_keys *keys, int64_t first_place,
+                          int64_t offset, spw_arrays *out) {
+  const size_t size = (size_t)out->index_bits / 8;
+  char *indices = (char *)out->indices + (size_t)offset * size;
+  if (out->index_bits != run->key_bits) {
+    run->kernels->decode(keys, 0, keys->items);
+    spw_indices_copy(indices, out->index_bits, 0, keys->items, run->key_bits, 0, keys->count,
+                     first_place);
+  } else if (run->streams) {
+    run->kernels->decode(keys, first_place, keys->items);
+    spw_deliver(run, indices, keys->items, keys->count, size);
+  } else {
+    run->kernels->decode(keys, first_place, indices);
+  }
 }
 
 static spw_status merge_block(spw_worker *worker, const pass *job, int64_t number,
@@ -102,7 +98,10 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
     return SPW_OK;
   }
   assembly.offset = reached->offset;
-  SPW_TRY(write_pattern(worker, block, &keys, assembly.offset, job->out));
+  if (block->places.end == spw_inner_size(job->out)) {
+    SPW_TRY(write_offsets(worker, block->lines, &keys, assembly.offset, job->out));
+  }
+  write_indices(run, &keys, block->places.first, assembly.offset, job->out);
   const size_t size = spw_type_size(job->out->type);
   char *values = (char *)job->out->values + (size_t)assembly.offset * size;
   if (filtered != NULL) {
@@ -114,34 +113,15 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
                              : SPW_OK;
 }
 
-/* Worth it where the window takes most of its lines, and these follow each other in memory. */
-static void look_ahead_to(spw_worker *worker, const spw_block *block) {
-  const spw_program *program = worker->run->program;
-  for (int k = 0; k < program->operand_count; k++) {
-    const spw_operand *operand = &program->operands[k];
-    const spw_arrays *arrays = &operand->matrix->arrays;
-    const spw_span lines = spw_source_span(&operand->outer, block->lines);
-    if (spw_axis_is_contiguous(&operand->outer) &&
-        2 * spw_span_length(spw_source_span(&operand->inner, block->places)) >
-            spw_inner_size(arrays)) {
-      const int64_t first = spw_offset_at(arrays, lines.first);
-      const int64_t end = spw_offset_at(arrays, lines.end);
-      spw_lookahead_add(&worker->ahead, arrays->indices, (size_t)arrays->index_bits / 8, first,
-                        end);
-      spw_lookahead_add(&worker->ahead, arrays->values, spw_type_size(arrays->type), first, end);
-    }
-  }
-}
-
 static spw_status merge_blocks(spw_worker *worker, void *shared) {
   const pass *job = shared;
   progress reached = {0, 0};
   for (int64_t number = worker->number;
        number < job->partition->count && !spw_run_has_failed(worker->run); number += worker->team) {
     spw_arena_reset(&worker->scratch);
-    spw_lookahead_clear(&worker->ahead);
+    spw_lookahead_clear(worker->ahead);
     if (number + worker->team < job->partition->count) {
-      look_ahead_to(worker, &job->partition->blocks[number + worker->team]);
+      spw_feed_foresee(worker, &job->partition->blocks[number + worker->team]);
     }
     SPW_TRY(merge_block(worker, job, number, &reached));
   }

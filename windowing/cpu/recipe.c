@@ -44,10 +44,11 @@ static void look_ahead_to(spw_worker *worker, const spw_assembly *assembly) {
   for (int k = 0; k < program->operand_count; k++) {
     const spw_arrays *arrays = &program->operands[k].matrix->arrays;
     const spw_feed *feed = &assembly->feeds[k];
-    if (feed->run_count > 0 &&
-        feed->runs[feed->run_count - 1].end - feed->runs[0].first < 2 * feed->scanned) {
-      spw_lookahead_add(&worker->ahead, arrays->values, spw_type_size(arrays->type),
-                        feed->runs[0].first, feed->runs[feed->run_count - 1].end);
+    const size_t size = spw_type_size(arrays->type);
+    for (int64_t i = 0;
+         feed->scanned >= SPW_SHORTEST_STRETCH * feed->run_count && i < feed->run_count; i++) {
+      spw_lookahead_add(worker->ahead, arrays->values, size, feed->runs[i].first,
+                        feed->runs[i].end);
     }
   }
 }
@@ -58,7 +59,7 @@ static spw_status refill_blocks(spw_worker *worker, void *shared) {
   for (int64_t block = count * worker->number / worker->team;
        block < count * (worker->number + 1) / worker->team; block++) {
     spw_arena_reset(&worker->scratch);
-    spw_lookahead_clear(&worker->ahead);
+    spw_lookahead_clear(worker->ahead);
     if (block + 1 < count) {
       look_ahead_to(worker, &job->recipe->assemblies[block + 1]);
     }

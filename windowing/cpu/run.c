@@ -68,7 +68,9 @@ void spw_run_end(spw_run *run) {
 
 static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_worker *, void *),
                     void *shared) {
-  spw_worker worker = {.run = run, .number = number, .team = team};
+  spw_lookahead ahead;
+  spw_lookahead_clear(&ahead);
+  spw_worker worker = {.run = run, .number = number, .team = team, .ahead = &ahead};
   spw_status status = spw_tiles_create(run, &worker.tiles);
   if (status == SPW_OK) {
     status = work(&worker, shared);

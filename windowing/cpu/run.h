@@ -46,7 +46,7 @@ typedef struct spw_worker {
   int number, team;
   spw_arena scratch; /* reset for each block */
   struct spw_tiles *tiles;
-  spw_lookahead ahead;
+  spw_lookahead *ahead;
 } spw_worker;
 
 /* Says whether a run that moves this much memory should stream its result. */

@@ -12,13 +12,9 @@ static const double whole_line_work = 3, searched_line_work = 8;
 
 static double smaller(double a, double b) { return a < b ? a : b; }
 
-static bool runs_through_memory(const spw_axis *outer) {
-  return outer->list == NULL && (outer->step == 1 || outer->step == -1);
-}
-
 static int64_t entries_in_lines(const spw_operand *operand, spw_span lines) {
   const spw_arrays *arrays = &operand->matrix->arrays;
-  if (runs_through_memory(&operand->outer)) {
+  if (spw_axis_is_gapless(&operand->outer)) {
     const spw_span source = spw_source_span(&operand->outer, lines);
     return spw_offset_at(arrays, source.end) - spw_offset_at(arrays, source.first);
   }
@@ -78,7 +74,7 @@ static double sample_operand(const spw_context *context, const spw_operand *oper
   const spw_axis *inner = &operand->inner;
   const int64_t lines = operand->outer.count;
   const bool whole = spw_axis_is_whole(inner, spw_inner_size(&operand->matrix->arrays));
-  const bool known = runs_through_memory(&operand->outer) || lines <= FEWEST_SAMPLES;
+  const bool known = spw_axis_is_gapless(&operand->outer) || lines <= FEWEST_SAMPLES;
   const int64_t samples =
       whole && known
           ? 0

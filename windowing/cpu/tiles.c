@@ -66,7 +66,7 @@ static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw
   } else {
     mine->values = mine->tile;
     taken = spw_values_expand(worker->run->context->isa, mine->size, mine->tile, mine->next,
-                              input->present + first / 64, count, &step->fill, &worker->ahead);
+                              input->present + first / 64, count, &step->fill, worker->ahead);
   }
   mine->next += (size_t)taken * mine->size;
 }
