@@ -13,7 +13,8 @@ static const float c_imaginary = 0.27015F;
 /* In whole units of 2^-22, so that every device starts alike: one may round a quotient its own way.
  */
 static inline float start_of(int64_t position, int64_t n, int span) {
-  return (float)((position * span << 22) / n) * 0x1p-22F - (float)span / 2;
+  const int64_t units = (position * span << 22) / n;
+  return (float)units * 0x1p-22F - (float)span / 2;
 }
 
 static inline void step(float *x, float *y) {

@@ -4,6 +4,7 @@
 #include "src/status.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 /* CBLAS's numbers, which CLBlast has too. */
 enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112 };
@@ -41,6 +42,9 @@ static spw_status find(const char *file, const char *package, const char *name, 
 #define FIND_IN_CLBLAST(name) find("libclblast.so.1", "CLBlast", #name, (void **)&found.name)
 
 spw_status dense_openblas_load(void) {
+  /* Its idle threads spin for 2^26 cycles, into the next case's timing. 2^20 still spans the gap
+   * between two calls. */
+  setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0);
   SPW_TRY(FIND_IN_OPENBLAS(openblas_set_num_threads));
   return FIND_IN_OPENBLAS(cblas_sgemm);
 }

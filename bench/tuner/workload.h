@@ -35,8 +35,8 @@ spw_status tuner_workload_open(spw_tuned_kernel kernel, spw_type type, spw_conte
 void tuner_workload_close(tuner_workload *workload);
 
 /* The first three functions of a tuner_probe, whose state starts with a tuner_workload. */
-spw_status tuner_workload_select(void *workload, const spw_parameters *parameters);
-spw_status tuner_workload_verify(void *workload, int input);
-spw_status tuner_workload_time(void *workload, int input, double *seconds);
+spw_status tuner_workload_select(void *state, const spw_parameters *parameters);
+spw_status tuner_workload_verify(void *state, int position);
+spw_status tuner_workload_time(void *state, int position, double *seconds);
 
 #endif

@@ -87,17 +87,23 @@ Test(dense_cpu, survives_each_failed_allocation) {
   spw_context_free(context);
 }
 
-/* Oclgrind runs these too, so they are small. CLBlast takes too long to build its kernels. */
-Test(dense_device, kernels) {
+/* CLBlast takes too long to build its kernels: parity checks sgemm. */
+static void check_device_kernels(int64_t points_size, int64_t side, int64_t length) {
   spw_context *context = test_context(SPW_BACKEND_OPENCL);
   for (const named_benchmark *named = table; named < table + SPW_COUNT_OF(table); named++) {
     if (named->benchmark != &bench_sgemm) {
-      const int64_t size = named->benchmark == &bench_montecarlo ? 2 : named->dims == 2 ? 19 : 67;
-      check_each_type(named, context, size, NULL);
+      const int64_t size = named->dims == 2 ? side : length;
+      check_each_type(named, context, named->benchmark == &bench_montecarlo ? points_size : size,
+                      NULL);
     }
   }
   spw_context_free(context);
 }
+
+Test(dense_device_large, kernels_in_many_groups) { check_device_kernels(259, 259, 4099); }
+
+/* Oclgrind runs this suite too, so it is small. */
+Test(dense_device, kernels) { check_device_kernels(2, 19, 67); }
 
 Test(dense_device, transpose_with_other_parameters) {
   static const spw_transpose_parameters choices[] = {{4, 1, 0, 1}, {4, 8, 1, 1}};

@@ -68,6 +68,14 @@ def test_parity_passes_and_fails_on_one_wrong_value(saved, kernel):
         assert f"{output}[0, 5]" in dense.difference(kernel, SIZE, {**arrays, output: wrong})
 
 
+def test_sgemm_is_skipped_with_the_reason_where_openblas_does_not_load(run_spwin, tmp_path):
+    (tmp_path / "libopenblas.so.0").touch()
+    case = ["--kernel=sgemm", "--sizes=8", "--backend=cpu", "--save", tmp_path]
+    done = run_spwin("bench", *case, env={**os.environ, "LD_LIBRARY_PATH": str(tmp_path)})
+    assert "skipped dense/sgemm/8/cpu" in done.stderr
+    assert "install OpenBLAS" in done.stderr
+
+
 def test_parity_reports_a_command_that_fails():
     first = next(dense.checks("opencl:no such device"))
     assert first.difference

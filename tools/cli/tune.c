@@ -179,7 +179,7 @@ int cli_tune(int argc, char **argv) {
       {"device", 0, "N|NAME", "the OpenCL device (default: a GPU)", .text = &device},
       {"type", 0, "TYPE", "a precision to tune; may be repeated (default: the usual ones)",
        .list = &types},
-      {"budget", 0, "SECONDS", "for all the searches; 0 only measures (default: 300)",
+      {"budget", 0, "SECONDS", "for all the searches; 0 tries nothing new (default: 300)",
        .text = &budget},
       {"dry-run", 0, NULL, "store nothing", .flag = &request.is_dry_run},
   };
