@@ -16,5 +16,6 @@ library_sources += files(
   'tns_read.c',
   'unpack.c',
   'write.c',
+  'zip_stored.c',
 )
 library_dependencies += [dependency('libarchive'), dependency('zlib')]

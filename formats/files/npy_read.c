@@ -225,7 +225,7 @@ static spw_status read_header(spw_source *source, char header[LONGEST_HEADER + 1
   }
   uint8_t digits[4] = {0};
   SPW_TRY(read_exactly(source, "the header", digits, start.major == 1 ? 2 : 4));
-  const int64_t length = digits[0] | digits[1] << 8 | digits[2] << 16 | (int64_t)digits[3] << 24;
+  const int64_t length = spw_get_little_endian(digits, sizeof digits);
   if (length > LONGEST_HEADER) {
     return SPW_SOURCE_FAIL(source, SPW_ERROR_LIMIT,
                            "the array's header is longer than the limit of %d bytes",

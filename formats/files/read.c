@@ -6,6 +6,7 @@
 #include "formats/files/relay.h"
 #include "formats/files/text.h"
 #include "formats/files/unpack.h"
+#include "formats/files/zip_stored.h"
 #include "formats/tensor.h"
 #include "formats/types.h"
 #include "src/arithmetic.h"
@@ -53,7 +54,8 @@ static const char *base_name(const char *path) {
 static enum standing standing_of(const char *path) {
   const char *name = base_name(path);
   const spw_file_kind kind = spw_file_kind_of(name);
-  if (kind.format == SPW_FILE_UNKNOWN || name[0] == '.') { /* macOS adds a ._name for each file */
+  /* macOS adds a ._name for each file, and SciPy a flag. */
+  if (kind.format == SPW_FILE_UNKNOWN || name[0] == '.' || strcmp(name, "_is_array.npy") == 0) {
     return NO_MATRIX;
   }
   const size_t stem = kind.stem_length, before = (size_t)(name - path);
@@ -75,9 +77,12 @@ static spw_status try_candidate(search *found, spw_source *member, const char *p
   if (found->status == SPW_OK) {
     return SPW_OK;
   }
-  const bool is_final = found->best == MAIN_MATRIX || found->status == SPW_ERROR_MEMORY ||
-                        spw_source_drain(member) != SPW_OK;
-  return is_final ? SPW_FAIL(found->status, "%s", found->message) : SPW_OK;
+  const bool is_final = found->best == MAIN_MATRIX || found->status == SPW_ERROR_MEMORY;
+  const spw_status rest = is_final ? SPW_OK : spw_source_drain(member);
+  if (rest == SPW_ERROR_MEMORY) {
+    return rest;
+  }
+  return is_final || rest != SPW_OK ? SPW_FAIL(found->status, "%s", found->message) : SPW_OK;
 }
 
 static spw_status visit_member(void *reader, spw_source *member, const char *path) {
@@ -122,7 +127,16 @@ static spw_status take_walk(void *job, void *piece, int64_t number, bool *taken)
 static spw_status walk_archive(const void *job, void *piece) {
   const walk *mine = piece;
   spw_source own = spw_source_reopen(((const search *)job)->archive);
-  return spw_unpack_archive(&own, mine->visit, mine->found);
+  return spw_unpack_archive(mine->found->outer->context, &own, mine->visit, mine->found);
+}
+
+/* One array cannot be inflated in parallel, but it can be beside the others. */
+static bool is_worth_sharing(const reading *job, const spw_source *archive) {
+  enum { BYTES_WORTH_AN_ENTRY = 32 };
+  uint32_t checksum = 0;
+  return archive->is_seekable && spw_file_kind_of(job->path).format == SPW_FILE_npz &&
+         spw_context_team(job->context, archive->most_bytes / BYTES_WORTH_AN_ENTRY) > 1 &&
+         !spw_zip_lists_stored(archive, "data.npy", &checksum);
 }
 
 static spw_status conclude(search *found, reading *outer) {
@@ -149,13 +163,11 @@ static spw_status conclude(search *found, reading *outer) {
 
 static spw_status read_archive(reading *outer, spw_source *archive) {
   static const spw_relay two_walks = {sizeof(walk), take_walk, walk_archive, NULL, NULL, NULL};
-  enum { BYTES_WORTH_AN_ENTRY = 32 };
-  search found = {.outer = outer, .archive = archive};
-  found.is_shared =
-      archive->is_seekable && spw_file_kind_of(outer->path).format == SPW_FILE_npz &&
-      spw_context_team(outer->context, archive->most_bytes / BYTES_WORTH_AN_ENTRY) > 1;
-  spw_status status = found.is_shared ? spw_relay_run(&two_walks, &found, 2)
-                                      : spw_unpack_archive(archive, visit_member, &found);
+  search found = {
+      .outer = outer, .archive = archive, .is_shared = is_worth_sharing(outer, archive)};
+  spw_status status = found.is_shared
+                          ? spw_relay_run(&two_walks, &found, 2)
+                          : spw_unpack_archive(outer->context, archive, visit_member, &found);
   if (status == SPW_OK) {
     status = conclude(&found, outer);
   }

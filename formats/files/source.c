@@ -12,6 +12,12 @@ void spw_source_blame(const spw_source *source) {
   spw_set_message("%s: %s", source->name, spw_error_message());
 }
 
+spw_status spw_source_damaged(const spw_source *source, const char *detail) {
+  return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA,
+                         "the file is truncated or damaged (%s); copy or download it again",
+                         detail != NULL && detail[0] != '\0' ? detail : "it ends too early");
+}
+
 static spw_status fetch_from_file(spw_source *source, void *bytes, int64_t capacity,
                                   int64_t *length) {
   do {

@@ -35,6 +35,9 @@ static inline spw_status spw_source_blamed(const spw_source *source, spw_status 
   return status;
 }
 
+/* Fails for a stream that cannot be unpacked. `detail` is NULL if it merely ends too early. */
+spw_status spw_source_damaged(const spw_source *source, const char *detail);
+
 /* The descriptor and the name stay the caller's. */
 spw_status spw_source_from_file(int descriptor, const char *name, spw_source *source);
 
@@ -54,5 +57,14 @@ spw_status spw_source_drain(spw_source *source);
 int64_t spw_source_most_left(const spw_source *source);
 
 void spw_source_release(spw_source *source);
+
+/* The number in `count` bytes, at most 4, of which the lowest comes first. */
+static inline int64_t spw_get_little_endian(const uint8_t *bytes, int count) {
+  int64_t number = 0;
+  for (int byte = 0; byte < count; byte++) {
+    number |= (int64_t)bytes[byte] << (8 * byte);
+  }
+  return number;
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "formats/files/unpack.h"
 
+#include "formats/files/zip_stored.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 
@@ -20,12 +21,6 @@ typedef struct unpacker {
   bool within_gzip_member;
   unsigned char block[BLOCK_BYTES];
 } unpacker;
-
-static spw_status damaged(const spw_source *source, const char *detail) {
-  return SPW_SOURCE_FAIL(source, SPW_ERROR_DATA,
-                         "the file is truncated or damaged (%s); copy or download it again",
-                         detail != NULL && detail[0] != '\0' ? detail : "it ends too early");
-}
 
 static spw_status out_of_memory(void) {
   return SPW_FAIL(SPW_ERROR_MEMORY, "out of memory while unpacking");
@@ -65,7 +60,7 @@ static spw_status fetch_from_gzip(spw_source *source, void *bytes, int64_t capac
       int64_t available = 0;
       SPW_TRY(spw_source_read(state->packed, state->block, BLOCK_BYTES, &available));
       if (available == 0) {
-        return state->within_gzip_member ? damaged(source, NULL) : SPW_OK;
+        return state->within_gzip_member ? spw_source_damaged(source, NULL) : SPW_OK;
       }
       gzip->next_in = state->block;
       gzip->avail_in = (uInt)available;
@@ -80,7 +75,7 @@ static spw_status fetch_from_gzip(spw_source *source, void *bytes, int64_t capac
     if (outcome == Z_STREAM_END) {
       inflateReset(gzip);
     } else if (outcome != Z_OK) {
-      return outcome == Z_MEM_ERROR ? out_of_memory() : damaged(source, gzip->msg);
+      return outcome == Z_MEM_ERROR ? out_of_memory() : spw_source_damaged(source, gzip->msg);
     }
   }
   return SPW_OK;
@@ -141,7 +136,7 @@ static spw_status archive_failure(const unpacker *state, const spw_source *sourc
   }
   return archive_errno(state->archive) == ENOMEM
              ? out_of_memory()
-             : damaged(source, archive_error_string(state->archive));
+             : spw_source_damaged(source, archive_error_string(state->archive));
 }
 
 static spw_status fetch_from_archive(spw_source *source, void *bytes, int64_t capacity,
@@ -209,7 +204,7 @@ spw_status spw_unpack_compressed(spw_source *packed, spw_content_reader *read, v
     status = next_entry(state, &entry);
   }
   if (status == SPW_OK && archive_filter_code(state->archive, 0) == ARCHIVE_FILTER_NONE) {
-    status = damaged(packed, "its header is incomplete");
+    status = spw_source_damaged(packed, "its header is incomplete");
   }
   if (status == SPW_OK) {
     spw_source content = {
@@ -220,8 +215,8 @@ spw_status spw_unpack_compressed(spw_source *packed, spw_content_reader *read, v
   return status;
 }
 
-static spw_status offer_member(unpacker *state, struct archive_entry *entry,
-                               spw_member_reader *read, void *reader) {
+static spw_status offer_member(const spw_context *context, unpacker *state,
+                               struct archive_entry *entry, spw_member_reader *read, void *reader) {
   const char *path = archive_entry_pathname(entry);
   if (path == NULL || archive_entry_filetype(entry) != AE_IFREG) {
     return SPW_OK;
@@ -233,12 +228,19 @@ static spw_status offer_member(unpacker *state, struct archive_entry *entry,
                         .fetch = fetch_from_archive,
                         .state = state,
                         .most_bytes = is_sized ? archive_entry_size(entry) : INT64_MAX};
+  spw_zip_stored stored = {context, state->packed, archive_filter_bytes(state->archive, 0), 0, 0};
+  if (is_sized && archive_format(state->archive) == ARCHIVE_FORMAT_ZIP &&
+      spw_zip_lists_stored(state->packed, path, &stored.recorded_checksum)) {
+    content.fetch = spw_zip_fetch_stored;
+    content.state = &stored;
+  }
   const spw_status status = read(reader, &content, path);
   spw_source_release(&content);
   return status;
 }
 
-spw_status spw_unpack_archive(spw_source *packed, spw_member_reader *read, void *reader) {
+spw_status spw_unpack_archive(const spw_context *context, spw_source *packed,
+                              spw_member_reader *read, void *reader) {
   unpacker *state = NULL;
   spw_status status = open_archive(packed, true, &state);
   while (status == SPW_OK) {
@@ -247,7 +249,7 @@ spw_status spw_unpack_archive(spw_source *packed, spw_member_reader *read, void 
     if (status != SPW_OK || entry == NULL) {
       break;
     }
-    status = offer_member(state, entry, read, reader);
+    status = offer_member(context, state, entry, read, reader);
   }
   close_archive(state);
   return status;

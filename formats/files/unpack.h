@@ -15,6 +15,7 @@ spw_status spw_unpack_gzip(spw_source *packed, spw_content_reader *read, void *r
 spw_status spw_unpack_compressed(spw_source *packed, spw_content_reader *read, void *reader);
 
 /* Offers each regular file of a tar or zip archive, which the reader may leave unread. */
-spw_status spw_unpack_archive(spw_source *packed, spw_member_reader *read, void *reader);
+spw_status spw_unpack_archive(const spw_context *context, spw_source *packed,
+                              spw_member_reader *read, void *reader);
 
 #endif

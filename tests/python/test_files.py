@@ -138,8 +138,9 @@ def test_a_sparse_vector_becomes_a_row(read, layout):
 
 
 @pytest.mark.parametrize("compressed", [False, True])
-def test_a_large_npz_is_read_on_two_threads(read, compressed):
-    matrix = sp.random_array((600, 600), density=0.3, format="csr", random_state=1)
+def test_a_large_npz_is_read_in_parallel(read, compressed):
+    matrix = sp.random_array((1500, 1500), density=0.3, format="csr", random_state=1)
+    matrix.data = matrix.data.round(1) + 1  # quick to deflate
     sp.save_npz("a.npz", matrix, compressed=compressed)
     assert_same(read("a.npz", "--threads", 2), matrix)
 
