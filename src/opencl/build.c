@@ -94,7 +94,9 @@ static spw_status compile(spw_cl *cl, const spw_text *text, const char *options,
     SPW_CL_RELEASE(clReleaseProgram, built);
     return status;
   }
-  store_binary(built, text);
+  if (!cl->device.traits.caches_programs) {
+    store_binary(built, text);
+  }
   *program = built;
   return SPW_OK;
 }

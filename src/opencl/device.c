@@ -22,7 +22,7 @@ spw_status spw_cl_open(const char *wanted, spw_cl **cl) {
   if (opened == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  pthread_mutex_init(&opened->pool.lock, NULL);
+  spw_cl_open_pool(opened);
   const spw_status status = create_queue(opened, wanted);
   if (status != SPW_OK) {
     spw_cl_close(opened);
@@ -47,10 +47,9 @@ void spw_cl_close(spw_cl *cl) {
     spw_release(attached);
   }
   spw_cl_forget_programs(cl);
-  spw_cl_trim(cl);
+  spw_cl_close_pool(cl);
   SPW_CL_RELEASE(clReleaseCommandQueue, cl->queue);
   SPW_CL_RELEASE(clReleaseContext, cl->context);
-  pthread_mutex_destroy(&cl->pool.lock);
   spw_release(cl);
 }
 

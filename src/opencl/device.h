@@ -15,7 +15,8 @@ typedef struct spw_cl_traits {
   bool has_f32_denormals;
   bool rounds_f32_division; /* correctly, and square roots too */
   bool has_long_atomics;
-  bool is_nvidia; /* NVIDIA's own driver, which takes inline PTX */
+  bool caches_programs; /* by itself, and asking it for a binary would compile everything twice */
+  bool is_nvidia;       /* NVIDIA's own driver, which takes inline PTX */
 } spw_cl_traits;
 
 /* `wanted` is an index or part of a name; NULL prefers a GPU. */
@@ -23,6 +24,9 @@ spw_status spw_cl_open(const char *wanted, spw_cl **cl);
 
 /* Accepts NULL. */
 void spw_cl_close(spw_cl *cl);
+
+/* Gives the idle buffers of every open device back to its driver. */
+void spw_cl_trim_all(void);
 
 const spw_device_info *spw_cl_info(const spw_cl *cl);
 const spw_cl_traits *spw_cl_traits_of(const spw_cl *cl);

@@ -104,6 +104,7 @@ static void ask_traits(inquiry *asked, const spw_device_info *info, spw_cl_trait
     (void)sscanf(info->name, "%31[^:]", traits->architecture);
   } else if (strcmp(info->platform, "Portable Computing Language") == 0) {
     (void)snprintf(traits->architecture, sizeof traits->architecture, "pocl-%s", traits->type);
+    traits->caches_programs = true;
   }
 }
 

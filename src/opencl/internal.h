@@ -27,6 +27,7 @@ struct spw_cl {
     pthread_mutex_t lock;
     spw_cl_buffer *idle; /* newest first */
     int64_t idle_bytes, idle_count, busy_bytes;
+    spw_cl *next_open;
   } pool;
 
   struct {
@@ -40,6 +41,9 @@ struct spw_cl {
 };
 
 spw_status spw_cl_find(const char *wanted, spw_cl_device *device);
+
+void spw_cl_open_pool(spw_cl *cl);
+void spw_cl_close_pool(spw_cl *cl);
 
 void spw_cl_forget_programs(spw_cl *cl);
 void spw_cl_forget_profile(spw_cl *cl);

@@ -12,6 +12,9 @@ enum {
   IDLE_SHARE_OF_MEMORY = 6,
 };
 
+static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
+static spw_cl *open_devices;
+
 /* Oclgrind checks bounds and first uses against the buffer, and a pool would blind it. */
 static bool is_pooled(const spw_cl *cl) {
   return strcmp(cl->device.info.platform, "Oclgrind") != 0;
@@ -62,6 +65,38 @@ void spw_cl_trim(spw_cl *cl) {
   pthread_mutex_lock(&cl->pool.lock);
   shrink(cl, 0);
   pthread_mutex_unlock(&cl->pool.lock);
+}
+
+/* A pool that is locked is passed over: the caller may be allocating on its behalf. */
+void spw_cl_trim_all(void) {
+  pthread_mutex_lock(&open_lock);
+  for (spw_cl *cl = open_devices; cl != NULL; cl = cl->pool.next_open) {
+    if (pthread_mutex_trylock(&cl->pool.lock) == 0) {
+      shrink(cl, 0);
+      pthread_mutex_unlock(&cl->pool.lock);
+    }
+  }
+  pthread_mutex_unlock(&open_lock);
+}
+
+void spw_cl_open_pool(spw_cl *cl) {
+  pthread_mutex_init(&cl->pool.lock, NULL);
+  pthread_mutex_lock(&open_lock);
+  cl->pool.next_open = open_devices;
+  open_devices = cl;
+  pthread_mutex_unlock(&open_lock);
+}
+
+void spw_cl_close_pool(spw_cl *cl) {
+  pthread_mutex_lock(&open_lock);
+  spw_cl **link = &open_devices;
+  while (*link != cl) {
+    link = &(*link)->pool.next_open;
+  }
+  *link = cl->pool.next_open;
+  pthread_mutex_unlock(&open_lock);
+  spw_cl_trim(cl);
+  pthread_mutex_destroy(&cl->pool.lock);
 }
 
 static spw_cl_buffer *take_idle(spw_cl *cl, int64_t capacity) {

@@ -60,7 +60,7 @@ enum { SPW_CL_MAILBOX_WORDS = 8 };
 
 /* Zeroes the mailbox, a `global long *` for the kernels enqueued until the next collection. It may
  * lie in host memory: use a few plain stores, no atomics and no loads. */
-spw_status spw_cl_mailbox(spw_cl *cl, spw_cl_buffer **mailbox);
+spw_status spw_cl_mailbox(spw_cl *cl, spw_cl_buffer **buffer);
 
 /* Finishes the queue, and reads the mailbox. */
 spw_status spw_cl_collect(spw_cl *cl, int64_t words[SPW_CL_MAILBOX_WORDS]);

@@ -28,6 +28,7 @@ static const operation operations[] = {
     {"A[[1, 0], :] ** B", SPW_FORMAT_CSR, SPW_FORMAT_DENSE, SPW_FORMAT_DENSE, "1 9 1; 1 1 2"},
     {"A", SPW_FORMAT_DENSE, SPW_FORMAT_CSR, SPW_FORMAT_CSC, "1 . 2; . 3 ."},
     {"A[:, ::2] = B[:, 1:] + 1", SPW_FORMAT_CSR, SPW_FORMAT_CSR, SPW_FORMAT_AUTO, "3 . 1; 1 3 2"},
+    {"A[:, [2, 0]] + B[:, 1:]", SPW_FORMAT_CSR, SPW_FORMAT_CSC, SPW_FORMAT_AUTO, "4 1; . 1"},
     {"A[:1, :] = B[1:, :]", SPW_FORMAT_DENSE, SPW_FORMAT_DENSE, SPW_FORMAT_AUTO, "4 0 1; 0 3 0"},
 };
 
@@ -38,6 +39,7 @@ static spw_status attempt(spw_context *context, const operation *what, spw_tenso
   if (context == NULL) {
     SPW_TRY(spw_context_create(&(spw_context_options){.backend = SPW_BACKEND_OPENCL}, &opened));
     context = opened;
+    context->cl->device.traits.caches_programs = false; /* so that the disk cache takes part */
   }
   spw_binding bindings[] = {{"A", NULL}, {"B", NULL}};
   spw_tensor *resident = NULL;

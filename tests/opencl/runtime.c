@@ -61,6 +61,80 @@ Test(devices, are_chosen_by_index_or_by_part_of_the_name) {
   ASSERT_FAILS(spw_device_describe(-1, &info), SPW_ERROR_NO_DEVICE, "-1");
 }
 
+/* A driver whose devices answer as one with nothing to tell, but for these. */
+static struct mock_device {
+  const char *name;
+  cl_device_type type;
+  cl_bool shares_host_memory;
+} mocks[] = {{"Plain processor", CL_DEVICE_TYPE_CPU, CL_TRUE},
+             {"Integrated graphics", CL_DEVICE_TYPE_GPU, CL_TRUE},
+             {"Discrete graphics", CL_DEVICE_TYPE_GPU, CL_FALSE}};
+
+static cl_int list_mocks(cl_platform_id platform, cl_device_type type, cl_uint room,
+                         cl_device_id *ids, cl_uint *count) {
+  (void)platform, (void)type, (void)room;
+  for (*count = 0; *count < SPW_COUNT_OF(mocks); ++*count) {
+    ids[*count] = (cl_device_id)&mocks[*count];
+  }
+  return CL_SUCCESS;
+}
+
+static cl_int describe_mock(cl_device_id id, cl_device_info what, size_t room, void *answer,
+                            size_t *size) {
+  const struct mock_device *mock = (struct mock_device *)id;
+  (void)size;
+  memset(answer, 0, room);
+  if (what == CL_DEVICE_NAME) {
+    (void)snprintf(answer, room, "%s", mock->name);
+  } else if (what == CL_DEVICE_TYPE) {
+    memcpy(answer, &mock->type, sizeof mock->type);
+  } else if (what == CL_DEVICE_HOST_UNIFIED_MEMORY) {
+    memcpy(answer, &mock->shares_host_memory, sizeof mock->shares_host_memory);
+  }
+  return CL_SUCCESS;
+}
+
+Test(devices, a_gpu_is_preferred_and_a_cpu_is_never_called_one) {
+  spw_context_free(test_context(SPW_BACKEND_OPENCL));
+  spw_cl_api.clGetDeviceIDs = list_mocks;
+  spw_cl_api.clGetDeviceInfo = describe_mock;
+  const struct {
+    const char *wanted;
+    int index;
+  } choices[] = {{NULL, 2}, {"GRAPHICS", 2}, {"integrated", 1}, {"0", 0}};
+  for (size_t i = 0; i < SPW_COUNT_OF(choices); i++) {
+    int index = -1;
+    spw_device_info info;
+    ASSERT_OK(spw_cl_choose(choices[i].wanted, &index));
+    ASSERT_OK(spw_device_describe(index, &info));
+    cr_assert(index == choices[i].index && info.is_gpu == (index > 0));
+  }
+}
+
+static void *add_in_own_context(void *right_count) {
+  spw_context *context = NULL;
+  if (open_named(NULL, &context) == SPW_OK) {
+    for (int64_t i = 0, sum = 0; i < 50; i++) {
+      *(int *)right_count += add(context->cl, i, 2, &sum) == SPW_OK && sum == i + 2;
+    }
+  }
+  spw_context_free(context);
+  return NULL;
+}
+
+Test(devices, serve_several_threads_at_once) {
+  spw_context *context = test_context(SPW_BACKEND_OPENCL);
+  pthread_t threads[4];
+  int right_counts[SPW_COUNT_OF(threads)] = {0};
+  for (size_t i = 0; i < SPW_COUNT_OF(threads); i++) {
+    cr_assert(pthread_create(&threads[i], NULL, add_in_own_context, &right_counts[i]) == 0);
+  }
+  for (size_t i = 0; i < SPW_COUNT_OF(threads); i++) {
+    cr_assert(pthread_join(threads[i], NULL) == 0 && right_counts[i] == 50);
+  }
+  spw_context_free(context);
+}
+
 Test(devices, without_a_platform_the_reason_is_given_and_the_cpu_works) {
   setenv("OCL_ICD_VENDORS", "/nonexistent/", 1);
   unsetenv("OCL_ICD_FILENAMES");
@@ -142,7 +216,7 @@ Test(buffers, are_reused_and_bounded) {
     spw_cl_release(first);
     CHECK(cl->pool.idle_bytes <= 2 << 20, "the pool holds %" PRId64, cl->pool.idle_bytes);
   }
-  spw_cl_trim(cl);
+  spw_cl_trim_all();
   cr_assert_eq(spw_cl_live_objects(), objects);
   spw_context_free(context);
 }
@@ -209,6 +283,7 @@ TestSuite(cache, .init = use_fresh_cache, .fini = remove_cache);
 static struct stat build_afresh(int64_t b, char path[PATH_MAX]) {
   spw_context *context = test_context(SPW_BACKEND_OPENCL);
   context->cl->device.traits.is_nvidia = false; /* whose mailbox builds a program of its own */
+  context->cl->device.traits.caches_programs = false;
   assert_adds(context->cl, 40, b);
   spw_context_free(context);
   glob_t found;
@@ -259,6 +334,7 @@ Test(cache, a_binary_that_long_went_unused_is_removed) {
 Test(cache, programs_build_where_nothing_can_be_written) {
   setenv("XDG_CACHE_HOME", "/dev/null", 1);
   spw_context *context = test_context(SPW_BACKEND_OPENCL);
+  context->cl->device.traits.caches_programs = false;
   assert_adds(context->cl, 1, 2);
   spw_context_free(context);
 }

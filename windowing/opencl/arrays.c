@@ -6,10 +6,11 @@ enum { SMALLEST_GROUP = 32, LARGEST_GROUP = 256, SERIAL_RUN = 16384, PARALLEL_RU
 
 int64_t spw_cl_group_size(const spw_cl *cl) {
   const spw_cl_traits *traits = spw_cl_traits_of(cl);
-  if (strcmp(traits->type, "cpu") == 0 || traits->group_size < SMALLEST_GROUP) {
-    return 1;
+  int64_t size = LARGEST_GROUP;
+  while (size > traits->group_size) {
+    size /= 2;
   }
-  return spw_min(INT64_C(1) << (spw_bits_below(traits->group_size + 1) - 1), LARGEST_GROUP);
+  return strcmp(traits->type, "cpu") == 0 || size < SMALLEST_GROUP ? 1 : size;
 }
 
 /* A group's run of the largest values still fits the 32 KiB of local memory that OpenCL promises.

@@ -78,8 +78,8 @@ INLINE long sum_before(__local long *space, long own) {
 }
 
 /* <role>_search: the first position from `low` up to `high` that holds `target` or more, or `high`.
- * <role>_line: the line of an entry, given that it is `line` or a later one. It gallops, so that the
- * line of a nearby entry makes it cheap. */
+ * <role>_line: the line of an entry, given that it is `line` or a later one. It gallops, so that
+ * the line of a nearby entry makes it cheap. */
 #define DEFINE_SEARCHES(role)                                                                      \
   INLINE role##_index role##_search(const __global role##_index *sorted, role##_index low,         \
                                     role##_index high, long target) {                              \

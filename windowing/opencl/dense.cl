@@ -31,13 +31,14 @@ INLINE long inner_at(spw_dense_axis axis, const __global long *tables, long plac
 /* A cursor stands before entry `at` of a compressed line, in the gap from index `below` to index
  * `above`. Most look-ups land in the same gap, and load nothing. Others search only as many entries
  * as there are indices between, whichever way the window runs. */
-#define DEFINE_CURSOR(index)                                                                       \
+#define DEFINE_CURSOR(index, largest)                                                              \
   typedef struct {                                                                                 \
     index begin, end, at, below, above;                                                            \
   } index##_cursor;                                                                                \
                                                                                                    \
   INLINE index##_cursor index##_enter(const __global index *offsets, long line) {                  \
-    const index##_cursor before_all = {offsets[line], offsets[line + 1], offsets[line] - 1, -1, -1}; \
+    const index begin = offsets[line];                                                             \
+    const index##_cursor before_all = {begin, offsets[line + 1], begin - 1, -1, -1};               \
     return before_all;                                                                             \
   }                                                                                                \
                                                                                                    \
@@ -56,13 +57,13 @@ INLINE long inner_at(spw_dense_axis axis, const __global long *tables, long plac
       }                                                                                            \
       cursor->at = low;                                                                            \
       cursor->below = low > cursor->begin ? indices[low - 1] : -1;                                 \
-      cursor->above = low < cursor->end ? indices[low] : (index)(LONG_MAX >> 8 * (8 - sizeof(index))); \
+      cursor->above = low < cursor->end ? indices[low] : largest;                                  \
     }                                                                                              \
     return wanted == cursor->above;                                                                \
   }
 
-DEFINE_CURSOR(int)
-DEFINE_CURSOR(long)
+DEFINE_CURSOR(int, INT_MAX)
+DEFINE_CURSOR(long, LONG_MAX)
 
 #define IS_COMPRESSED(j) ((long)COMPRESSED >> j & 1)
 

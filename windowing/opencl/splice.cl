@@ -55,9 +55,10 @@ KERNEL splice(READS(source), long lines, long entries, range outer, range inner,
     line = source_line(source_offsets, lines, line, at);
     const __global patch_index *bounds = patch_offsets + places_before(outer, line);
     const long place = shows(outer, line) ? places_before(inner, index) : 0;
-    const long added = place == 0             ? bounds[0]
-                       : place == inner.count ? bounds[1]
-                                              : patch_search(patch_indices, bounds[0], bounds[1], place);
+    long added = bounds[place == inner.count];
+    if (place > 0 && place < inner.count) {
+      added = patch_search(patch_indices, bounds[0], bounds[1], place);
+    }
     const long to = at - count_marks(words, marks_before, at) + added;
     result_indices[to] = index;
     result_values[to] = kept;

@@ -27,7 +27,8 @@ typedef struct sort {
 static sort plan_sort(spw_cl *cl, const spw_arrays *source, const spw_arrays *result) {
   sort job = {
       .cl = cl,
-      .variant = {spw_turn_cl, spw_type_size(source->type), source->index_bits, result->index_bits},
+      .variant = {spw_turn_cl, spw_type_size(source->type), source->index_bits,
+                  .result_bits = result->index_bits},
       .source = source,
       .ends = {{NULL, result->indices, result->values}},
   };
