@@ -73,8 +73,7 @@ static spw_status compute(spw_worker *worker, const spw_assembly *assembly, void
                           bool streams) {
   spw_input inputs[SPW_MAX_VIEWS];
   for (int k = 0; k < worker->run->program->operand_count; k++) {
-    inputs[k].present = assembly->feeds[k].present;
-    SPW_TRY(spw_feed_values(worker, k, &assembly->feeds[k], &inputs[k].values));
+    SPW_TRY(spw_feed_input(worker, k, &assembly->feeds[k], &inputs[k]));
   }
   return spw_tiles_apply(worker, inputs, assembly->count, out, streams);
 }

@@ -130,7 +130,7 @@ static spw_status compute_block(spw_worker *worker, const spw_block *block, spw_
   for (int64_t line = 0; line < (joined ? 1 : lines); line++) {
     spw_input inputs[SPW_MAX_VIEWS];
     for (int k = 0; k < operands; k++) {
-      inputs[k] = (spw_input){patches[k].values + line * patches[k].pitch, NULL};
+      inputs[k] = (spw_input){.values = patches[k].values + line * patches[k].pitch};
     }
     const int64_t first = (block->lines.first + line) * out->columns + block->places.first;
     SPW_TRY(spw_tiles_apply(worker, inputs, joined ? lines * places : places,

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SEGMENTS_PER_GAP = 3 };
+enum { SEGMENTS_PER_GAP = 3, RUNS_IN_PLACE_PER_GRAIN = 20 };
 
 spw_span spw_source_span(const spw_axis *axis, spw_span places) {
   if (spw_span_length(places) == axis->count) {
@@ -195,13 +195,21 @@ SPW_INLINE void pick_any_values(int bits, size_t size, char *to, const char *fro
   SPW_WITH_SIZE(size, pick_values, bits, to, from, feed->picks, feed->count);
 }
 
+/* Whether kernels may read past the end of each run. */
+static bool has_room_after_runs(const spw_arrays *arrays, const spw_feed *feed) {
+  int64_t end = 0;
+  for (int64_t i = 0; i < feed->run_count; i++) {
+    end = spw_max(end, feed->runs[i].end);
+  }
+  return (arrays->entries - end) * (int64_t)spw_type_size(arrays->type) >= SPW_OVERRUN_BYTES;
+}
+
 spw_status spw_feed_values(spw_worker *worker, int operand, const spw_feed *feed,
                            const void **values) {
   const spw_run *run = worker->run;
   const spw_arrays *arrays = &run->program->operands[operand].matrix->arrays;
   const size_t size = spw_type_size(arrays->type);
-  if (feed->run_count == 1 &&
-      (arrays->entries - feed->runs[0].end) * (int64_t)size >= SPW_OVERRUN_BYTES) {
+  if (feed->run_count == 1 && has_room_after_runs(arrays, feed)) {
     *values = (const char *)arrays->values + (size_t)feed->runs[0].first * size;
   } else {
     void *joined = spw_arena_take(&worker->scratch, feed->scanned, size);
@@ -220,4 +228,16 @@ spw_status spw_feed_values(spw_worker *worker, int operand, const spw_feed *feed
     *values = picked;
   }
   return SPW_OK;
+}
+
+spw_status spw_feed_input(spw_worker *worker, int operand, const spw_feed *feed, spw_input *input) {
+  const spw_arrays *arrays = &worker->run->program->operands[operand].matrix->arrays;
+  if (feed->picks == NULL &&
+      feed->scanned * RUNS_IN_PLACE_PER_GRAIN > worker->run->context->grain * feed->run_count &&
+      has_room_after_runs(arrays, feed)) {
+    *input = (spw_input){arrays->values, feed->runs, feed->present};
+    return SPW_OK;
+  }
+  *input = (spw_input){.present = feed->present};
+  return spw_feed_values(worker, operand, feed, &input->values);
 }

@@ -3,6 +3,7 @@
 #define SPW_CPU_FEED_H
 
 #include "windowing/cpu/run.h"
+#include "windowing/cpu/tiles.h"
 
 /* Searching a line for one place costs about as much as scanning this many of its entries. */
 enum { SPW_ENTRIES_PER_SEARCH = 32 };
@@ -43,5 +44,8 @@ spw_status spw_feed_find(spw_worker *worker, int operand, const spw_block *block
 /* The feed's values in a row: in the operand itself where they lie so, else in scratch memory. */
 spw_status spw_feed_values(spw_worker *worker, int operand, const spw_feed *feed,
                            const void **values);
+
+/* As that, but long runs are left where they are, for the tiles to read one after another. */
+spw_status spw_feed_input(spw_worker *worker, int operand, const spw_feed *feed, spw_input *input);
 
 #endif

@@ -3,8 +3,8 @@
 #include "windowing/cpu/kernels.h"
 #include "windowing/cpu/lanes.h"
 
-static int64_t expand(void *to, const void *from, const uint64_t *bits, int64_t count,
-                      const void *fill, spw_lookahead *ahead) {
+static void expand(void *to, const void *from, const uint64_t *bits, int64_t count,
+                   const void *fill, spw_lookahead *ahead) {
   lane fill_bits = 0;
   memcpy(&fill_bits, fill, sizeof fill_bits);
   const char *next = from;
@@ -19,7 +19,6 @@ static int64_t expand(void *to, const void *from, const uint64_t *bits, int64_t 
       next += lanes_count(mask) * sizeof(lane);
     }
   }
-  return (next - (const char *)from) / (int64_t)sizeof(lane);
 }
 
 static void compress(void *items, const uint64_t *bits, int64_t count) {

@@ -73,9 +73,9 @@ typedef struct spw_lane_kernels {
   /* Writes `first_place + place` for each key, and nothing more. `indices` may be the keys' own. */
   void (*decode)(const spw_keys *keys, int64_t first_place, void *indices);
 
-  /* Spreads values over the set bits among `count`, with `fill` between. Returns how many. */
-  int64_t (*expand)(void *to, const void *from, const uint64_t *bits, int64_t count,
-                    const void *fill, spw_lookahead *ahead);
+  /* Spreads values over the set bits among `count`, with `fill` between. */
+  void (*expand)(void *to, const void *from, const uint64_t *bits, int64_t count, const void *fill,
+                 spw_lookahead *ahead);
 
   /* Keeps those of `count` items whose bit is set, in place. */
   void (*compress)(void *items, const uint64_t *bits, int64_t count);

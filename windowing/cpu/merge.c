@@ -13,7 +13,8 @@
 
 enum {
   UNCOUNTED = -1,
-  SPINS_BEFORE_YIELDING = 1 << 16,
+  LEAST_PATIENCE = 1 << 10,
+  MOST_PATIENCE = 1 << 16,
   SPARE_ENTRIES = 64,
   /* Untouched room in a large result takes no memory. A small result with much of it is copied. */
   LARGEST_REFITTED_BYTES = 1 << 20,
@@ -30,20 +31,35 @@ typedef struct pass {
 /* How far one worker has added the counts up. */
 typedef struct progress {
   int64_t block, offset;
+  int64_t patience; /* spins before it yields */
 } progress;
+
+/* Yielding to a stranger costs a whole time slice, but spinning is useless while the awaited thread
+ * waits for this very core. So patience shrinks while waits end in a yield, and then recovers. */
+static int64_t await_count(const spw_run *run, const atomic_int_fast64_t *published,
+                           int64_t *patience) {
+  int64_t count = UNCOUNTED;
+  int64_t spins = 0;
+  while ((count = atomic_load_explicit(published, memory_order_relaxed)) == UNCOUNTED &&
+         !spw_run_has_failed(run)) {
+    if (++spins > *patience) {
+      sched_yield();
+    }
+  }
+  if (spins > 0) {
+    *patience = spins > *patience ? spw_max(*patience / 2, LEAST_PATIENCE) : MOST_PATIENCE;
+  }
+  return count;
+}
 
 /* False if a worker that it waits for has failed. */
 static bool advance_to(const spw_run *run, const pass *job, int64_t block, progress *reached) {
-  for (int64_t spins = 0; reached->block < block;) {
-    const int64_t count = atomic_load_explicit(&job->counts[reached->block], memory_order_relaxed);
-    if (count != UNCOUNTED) {
-      reached->offset += count;
-      reached->block++;
-    } else if (spw_run_has_failed(run)) {
+  for (; reached->block < block; reached->block++) {
+    const int64_t count = await_count(run, &job->counts[reached->block], &reached->patience);
+    if (count == UNCOUNTED) {
       return false;
-    } else if (++spins > SPINS_BEFORE_YIELDING) {
-      sched_yield(); /* the other thread may be waiting for this very core */
     }
+    reached->offset += count;
   }
   return true;
 }
@@ -115,7 +131,7 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
 
 static spw_status merge_blocks(spw_worker *worker, void *shared) {
   const pass *job = shared;
-  progress reached = {0, 0};
+  progress reached = {.patience = MOST_PATIENCE};
   for (int64_t number = worker->number;
        number < job->partition->count && !spw_run_has_failed(worker->run); number += worker->team) {
     spw_arena_reset(&worker->scratch);
@@ -168,7 +184,7 @@ static spw_status run_pass(spw_run *run, const spw_partition *partition, int64_t
       run->program->keep == SPW_KEEP_UNION &&
       spw_exceeds_cache(bytes_of(job.out, room + (int64_t)partition->work), partition->team);
   const spw_status status = spw_run_on_team(run, partition->team, merge_blocks, &job);
-  progress all = {0, 0};
+  progress all = {0};
   if (status == SPW_OK) {
     advance_to(run, &job, partition->count, &all);
   }

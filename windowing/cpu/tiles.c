@@ -1,5 +1,6 @@
 #include "windowing/cpu/tiles.h"
 
+#include "formats/types.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "windowing/cpu/values.h"
@@ -13,13 +14,15 @@ typedef struct slot {
   spw_loop loop;
   size_t size;
   char *tile;
-  const void *values; /* of the present tile: `tile`, or an operand's own */
-  const char *next;   /* a LOAD: the first value not yet taken */
-  int64_t filled;     /* a SCALAR: how much of the tile holds it */
+  const void *values;  /* of the present tile: `tile`, or an operand's own */
+  const spw_span *run; /* a LOAD: its present run, if it has runs, */
+  int64_t next;        /* and the first value not yet taken */
+  int64_t filled;      /* a SCALAR: how much of the tile holds it */
 } slot;
 
 struct spw_tiles {
   int64_t length; /* a multiple of 64, so that a tile starts on a word of presence bits */
+  char *joined;   /* a tile, for values that straddle runs */
   char *outgoing; /* a tile and a line, in which a streamed result gathers */
   slot slots[];
 };
@@ -35,7 +38,8 @@ spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
       spw_clamp(ALL_TILES_BYTES / spw_max(entry_bytes, 1) / 64 * 64, 128, LONGEST_TILE);
   const int64_t header =
       spw_divide_up((int64_t)(sizeof(spw_tiles) + program->step_count * sizeof(slot)), LINE) * LINE;
-  spw_tiles *created = spw_allocate(header + length * (entry_bytes + result_size) + LINE, 1);
+  spw_tiles *created =
+      spw_allocate(header + length * (entry_bytes + result_size + SPW_LARGEST_VALUE) + LINE, 1);
   if (created == NULL) {
     return SPW_ERROR_MEMORY;
   }
@@ -53,22 +57,44 @@ spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
     }
   }
   created->length = length;
-  created->outgoing = memory;
+  created->joined = memory;
+  created->outgoing = memory + length * SPW_LARGEST_VALUE;
   *tiles = created;
   return SPW_OK;
 }
 
+/* The input's next `count` values in a row: where they are if they lie so, else in `spare`. */
+static const void *take(slot *mine, const spw_input *input, int64_t count, char *spare) {
+  const char *values = input->values;
+  if (mine->run == NULL || mine->next + count <= mine->run->end) {
+    mine->next += count;
+    return values + (size_t)(mine->next - count) * mine->size;
+  }
+  for (int64_t done = 0; done < count;) {
+    if (mine->next == mine->run->end) {
+      mine->next = (++mine->run)->first;
+    }
+    const int64_t part = spw_min(count - done, mine->run->end - mine->next);
+    memcpy(spare + (size_t)done * mine->size, values + (size_t)mine->next * mine->size,
+           (size_t)part * mine->size);
+    mine->next += part;
+    done += part;
+  }
+  return spare;
+}
+
 static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw_input *input,
                  int64_t first, int64_t count) {
-  int64_t taken = count;
   if (input->present == NULL) {
-    mine->values = mine->next;
-  } else {
-    mine->values = mine->tile;
-    taken = spw_values_expand(worker->run->context->isa, mine->size, mine->tile, mine->next,
-                              input->present + first / 64, count, &step->fill, worker->ahead);
+    mine->values = take(mine, input, count, mine->tile);
+    return;
   }
-  mine->next += (size_t)taken * mine->size;
+  const uint64_t *present = input->present + first / 64;
+  const void *stored =
+      take(mine, input, worker->run->bytes->count_bits(present, count), worker->tiles->joined);
+  spw_values_expand(worker->run->context->isa, mine->size, mine->tile, stored, present, count,
+                    &step->fill, worker->ahead);
+  mine->values = mine->tile;
 }
 
 static bool has_negative(const spw_step *step, const slot *exponents, int64_t count) {
@@ -117,7 +143,9 @@ spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t 
   const spw_program *program = run->program;
   spw_tiles *tiles = worker->tiles;
   for (int number = 0; number < program->step_count; number++) {
-    tiles->slots[number].next = inputs[program->steps[number].operand].values;
+    const spw_span *runs = inputs[program->steps[number].operand].runs;
+    tiles->slots[number].run = runs;
+    tiles->slots[number].next = runs != NULL ? runs->first : 0;
   }
   const size_t size = tiles->slots[program->step_count - 1].size;
   char *to = out;

@@ -7,10 +7,11 @@
 
 typedef struct spw_tiles spw_tiles;
 
-/* An operand's values in a row, and which entries they are for; NULL for all. */
+/* An operand's values, and which entries they are for. */
 typedef struct spw_input {
   const void *values;
-  const uint64_t *present;
+  const spw_span *runs; /* of `values`, to be read one after another; NULL if they lie in a row */
+  const uint64_t *present; /* NULL for all */
 } spw_input;
 
 /* Free it with spw_release(). */

@@ -24,8 +24,8 @@ void spw_values_fill(void *to, const void *value, size_t size, int64_t count) {
   }
 }
 
-SPW_INLINE int64_t scatter(size_t size, char *to, const char *from, const uint64_t *bits,
-                           int64_t count, spw_lookahead *ahead) {
+SPW_INLINE void scatter(size_t size, char *to, const char *from, const uint64_t *bits,
+                        int64_t count, spw_lookahead *ahead) {
   size_t taken = 0;
   for (int64_t first = 0; first < count; first += 64) {
     for (size_t part = 0; part < size; part += sizeof(uint64_t)) {
@@ -35,17 +35,16 @@ SPW_INLINE int64_t scatter(size_t size, char *to, const char *from, const uint64
       memcpy(to + (size_t)(first + __builtin_ctzll(word)) * size, from + taken++ * size, size);
     }
   }
-  return (int64_t)taken;
 }
 
-int64_t spw_values_expand(spw_isa isa, size_t size, void *to, const void *from,
-                          const uint64_t *bits, int64_t count, const void *fill,
-                          spw_lookahead *ahead) {
+void spw_values_expand(spw_isa isa, size_t size, void *to, const void *from, const uint64_t *bits,
+                       int64_t count, const void *fill, spw_lookahead *ahead) {
   if (fills_a_lane(size) && isa != SPW_ISA_PORTABLE) {
-    return spw_lane_kernels_for(isa, 8 * size)->expand(to, from, bits, count, fill, ahead);
+    spw_lane_kernels_for(isa, 8 * size)->expand(to, from, bits, count, fill, ahead);
+    return;
   }
   spw_values_fill(to, fill, size, count);
-  return SPW_WITH_SIZE(size, scatter, to, from, bits, count, ahead);
+  SPW_WITH_SIZE(size, scatter, to, from, bits, count, ahead);
 }
 
 SPW_INLINE void close_up(size_t size, char *items, const uint64_t *bits, int64_t count) {

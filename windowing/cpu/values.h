@@ -7,9 +7,8 @@
 void spw_values_fill(void *to, const void *value, size_t size, int64_t count);
 
 /* These three are the kernels of the same names in spw_lane_kernels. */
-int64_t spw_values_expand(spw_isa isa, size_t size, void *to, const void *from,
-                          const uint64_t *bits, int64_t count, const void *fill,
-                          spw_lookahead *ahead);
+void spw_values_expand(spw_isa isa, size_t size, void *to, const void *from, const uint64_t *bits,
+                       int64_t count, const void *fill, spw_lookahead *ahead);
 void spw_values_compress(spw_isa isa, size_t size, void *items, const uint64_t *bits,
                          int64_t count);
 void spw_values_mark_different(spw_isa isa, spw_type type, const void *values, int64_t count,
