@@ -20,9 +20,13 @@ spw_status bench_control_kernel(const spw_context *context, const char *name,
   return spw_cl_kernel_get(context->cl, &(spw_cl_source){.text = spw_controls_cl}, name, kernel);
 }
 
-/* ---- compute: in each lane, a chain of multiplications that never touches memory ------------ */
+/* ---- compute: in each lane, a chain of multiplications that stays in the first cache -------- */
 
-enum { HOST_STEPS = 1 << 21, DEVICE_STEPS = 1 << 14, GROUP_SIZE = 64, GROUPS_PER_UNIT = 4 };
+enum { HOST_STEPS = 1 << 11, DEVICE_STEPS = 1 << 14, GROUP_SIZE = 64, GROUPS_PER_UNIT = 4 };
+
+/* One chain would leave the core mostly idle, and so not notice a busy sibling thread on it. That
+ * is how a shared machine most often slows down. */
+enum { LANES_PER_THREAD = 2048 };
 
 /* Volatile, or the compiler would fold several steps into one. */
 static const volatile uint32_t multiplier = 1664525;
@@ -47,7 +51,7 @@ static spw_status set_up_compute(bench_visit *visit) {
     return SPW_ERROR_MEMORY;
   }
   state->lanes = cl != NULL ? spw_cl_info(cl)->compute_units * GROUPS_PER_UNIT * GROUP_SIZE
-                            : spw_context_team(visit->context, INT64_MAX);
+                            : spw_context_team(visit->context, INT64_MAX) * LANES_PER_THREAD;
   state->steps = cl != NULL ? DEVICE_STEPS : HOST_STEPS;
   if ((state->ends = spw_allocate_zeroed(state->lanes, sizeof *state->ends)) == NULL) {
     return SPW_ERROR_MEMORY;
@@ -68,13 +72,21 @@ static spw_status run_compute(bench_visit *visit) {
                           spw_cl_int(state->steps)));
     return spw_cl_finish(visit->context->cl);
   }
-#pragma omp parallel for num_threads(state->lanes)
-  for (int64_t lane = 0; lane < state->lanes; lane++) {
-    uint32_t x = (uint32_t)lane;
-    for (int step = 0; step < state->steps; step++) {
-      x = x * factor + 1;
+#pragma omp parallel for num_threads(state->lanes / LANES_PER_THREAD)
+  for (int64_t first = 0; first < state->lanes; first += LANES_PER_THREAD) {
+    volatile uint32_t x[LANES_PER_THREAD]; /* so every compiler makes the same loads and stores */
+    for (int lane = 0; lane < LANES_PER_THREAD; lane++) {
+      x[lane] = (uint32_t)(first + lane);
     }
-    state->ends[lane] = x;
+    for (int step = 0; step < HOST_STEPS; step++) {
+#pragma GCC unroll 8
+      for (int lane = 0; lane < LANES_PER_THREAD; lane++) {
+        x[lane] = x[lane] * factor + 1;
+      }
+    }
+    for (int lane = 0; lane < LANES_PER_THREAD; lane++) {
+      state->ends[first + lane] = x[lane];
+    }
   }
   return SPW_OK;
 }
