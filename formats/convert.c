@@ -68,12 +68,12 @@ SPW_INLINE int64_t compress_line(size_t size, const walk *dense, int64_t line, s
 static spw_status compress_lines(const spw_context *context, const walk *dense, spw_arrays layout,
                                  spw_matrix **result) {
   const size_t size = spw_type_size(layout.type);
-  const int team = spw_context_team(context, dense->lines * dense->width);
+
   int64_t *offsets = spw_allocate(dense->lines + 1, sizeof *offsets);
   if (offsets == NULL) {
     return SPW_ERROR_MEMORY;
   }
-#pragma omp parallel for num_threads(team)
+#pragma omp parallel for num_threads(spw_context_team(context, dense->lines * dense->width))
   for (int64_t line = 0; line < dense->lines; line++) {
     offsets[line + 1] = SPW_WITH_SIZE(size, compress_line, dense, line, NULL);
   }
@@ -86,7 +86,7 @@ static spw_status compress_lines(const spw_context *context, const walk *dense, 
   if (status == SPW_OK) {
     spw_arrays *to = &(*result)->arrays;
     spw_indices_copy(to->offsets, to->index_bits, 0, offsets, 64, 0, dense->lines + 1, 0);
-#pragma omp parallel for num_threads(team)
+#pragma omp parallel for num_threads(spw_context_team(context, dense->lines * dense->width))
     for (int64_t line = 0; line < dense->lines; line++) {
       (void)SPW_WITH_SIZE(size, compress_line, dense, line, to);
     }

@@ -68,8 +68,8 @@ static bool allocate_compressed(const spw_context *context, spw_arrays *arrays) 
   return arrays->offsets != NULL && arrays->indices != NULL && arrays->values != NULL;
 }
 
-spw_status spw_matrix_create(const spw_context *context, const spw_arrays *layout,
-                             spw_matrix **matrix) {
+static spw_status create(const spw_context *context, const spw_arrays *layout, bool dense,
+                         spw_matrix **matrix) {
   spw_matrix *created = NULL;
   if (spw_matrix_wrap(layout, &created) != SPW_OK) {
     return SPW_ERROR_MEMORY;
@@ -77,13 +77,17 @@ spw_status spw_matrix_create(const spw_context *context, const spw_arrays *layou
   spw_arrays *arrays = &created->arrays;
   arrays->offsets = arrays->indices = arrays->values = NULL;
   created->owns_arrays = true;
-  if (!(arrays->format == SPW_FORMAT_DENSE ? allocate_dense(arrays)
-                                           : allocate_compressed(context, arrays))) {
+  if (!(dense ? allocate_dense(arrays) : allocate_compressed(context, arrays))) {
     spw_matrix_release(created);
     return SPW_ERROR_MEMORY;
   }
   *matrix = created;
   return SPW_OK;
+}
+
+spw_status spw_matrix_create(const spw_context *context, const spw_arrays *layout,
+                             spw_matrix **matrix) {
+  return create(context, layout, layout->format == SPW_FORMAT_DENSE, matrix);
 }
 
 spw_status spw_matrix_resize(const spw_context *context, spw_matrix **matrix, int64_t entries,
@@ -93,7 +97,7 @@ spw_status spw_matrix_resize(const spw_context *context, spw_matrix **matrix, in
   layout.entries = entries;
   layout.index_bits = 0;
   spw_matrix *resized = NULL;
-  if (spw_matrix_create(context, &layout, &resized) != SPW_OK) {
+  if (create(context, &layout, false, &resized) != SPW_OK) {
     return SPW_ERROR_MEMORY;
   }
   spw_arrays *to = &resized->arrays;

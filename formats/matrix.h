@@ -79,8 +79,8 @@ spw_status spw_matrix_create(const spw_context *context, const spw_arrays *layou
 /* A matrix around existing arrays, which it neither checks nor owns. */
 spw_status spw_matrix_wrap(const spw_arrays *arrays, spw_matrix **matrix);
 
-/* Replaces an owned host matrix by one with room for `entries` and the index width that suits
- * them. The first `kept_lines` lines are carried over. On failure `*matrix` is unchanged. */
+/* Replaces an owned, compressed host matrix by one with room for `entries` and the index width that
+ * suits them. The first `kept_lines` lines are carried over. On failure `*matrix` is unchanged. */
 spw_status spw_matrix_resize(const spw_context *context, spw_matrix **matrix, int64_t entries,
                              int64_t kept_lines);
 

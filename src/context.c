@@ -75,6 +75,11 @@ void spw_context_free(spw_context *context) {
   }
 }
 
+void spw_memory_trim(void) {
+  spw_memory_empty_pool();
+  spw_cl_trim_all();
+}
+
 int spw_context_team(const spw_context *context, int64_t entries) {
   const int64_t busy = entries / spw_divide_up(context->grain, THREADS_PER_GRAIN);
   return (int)spw_clamp(busy, 1, spw_min(context->threads, context->cores));

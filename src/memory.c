@@ -87,7 +87,7 @@ static void shrink_pool(int64_t bytes, int count) {
   }
 }
 
-void spw_memory_trim(void) {
+void spw_memory_empty_pool(void) {
   lock_pool();
   shrink_pool(0, 0);
   unlock_pool();
@@ -151,7 +151,7 @@ static header *obtain(int64_t bytes) {
     block = map_block(bytes);
   }
   if (block == NULL) {
-    spw_memory_trim();
+    spw_memory_empty_pool();
     block = map_block(bytes);
   }
   return block;

@@ -15,6 +15,8 @@ void *spw_reallocate(void *block, int64_t count, size_t size);
 /* Accepts NULL, from any thread. */
 void spw_release(void *block);
 
+void spw_memory_empty_pool(void);
+
 /* The memory of this machine, or of its container if that is less. */
 int64_t spw_memory_limit(void);
 

@@ -28,8 +28,9 @@ SPW_INLINE __m256i larger(__m256i a, __m256i b) {
 SPW_INLINE lanes lanes_min(lanes a, lanes b) { return (lanes)smaller((__m256i)a, (__m256i)b); }
 
 SPW_INLINE lanes lanes_reverse(lanes a) {
-  const __m256i order = _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0);
-  return (lanes)(LANES == 8 ? _mm256_permutevar8x32_epi32((__m256i)a, order)
+
+  return (lanes)(LANES == 8 ? _mm256_permutevar8x32_epi32((__m256i)a,
+                                                          _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0))
                             : _mm256_permute4x64_epi64((__m256i)a, 0x1B));
 }
 

@@ -9,7 +9,7 @@ spw_status spw_cpu_recipe_create(const spw_run *run, const spw_partition *partit
                                  spw_recipe **recipe);
 
 /* Copies a block's assembly out of the worker's scratch memory. */
-spw_status spw_cpu_recipe_record(spw_recipe *recipe, const spw_worker *worker, int64_t block,
+spw_status spw_cpu_recipe_record(spw_recipe *base, const spw_worker *worker, int64_t block,
                                  const spw_assembly *assembly);
 
 #endif
