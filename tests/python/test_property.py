@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 from draws import Operand, Twin
 
-from spwin.parity.check import Lines, order_difference
-from spwin.parity.features import EXACT_UFUNCS, ROUNDED_UFUNCS
+from spwin.parity.check import order_difference
+from spwin.parity.features import EXACT_UFUNCS, ROUNDED_UFUNCS, densified
+from spwin.parity.sweep import lines_of
 
 # Nearly every OpenCL draw builds programs of its own.
 QUICK_DRAWS = {"cpu": 2500, "opencl": 4}
@@ -40,11 +41,11 @@ def dense_form(tensor):
     """Checks that the tensor is canonical, and densifies it without the library's help."""
     if tensor.format == "dense":
         return tensor.to_numpy(copy=True)
-    matrix = tensor.stored_entries()
-    assert matrix.indptr[0] == 0 and matrix.indptr[-1] == len(matrix.indices) == tensor.nnz
-    assert (np.diff(matrix.indptr) >= 0).all() and (matrix.indices >= 0).all()
-    assert order_difference(Lines(matrix.indptr, matrix.indices, matrix.data)) is None
-    return draws.densify(matrix, tensor.fill_value)
+    lines = lines_of(tensor)
+    assert lines.offsets[0] == 0 and lines.offsets[-1] == len(lines.indices)
+    assert (np.diff(lines.offsets) >= 0).all() and (lines.indices >= 0).all()
+    assert order_difference(lines) is None
+    return densified(tensor)
 
 
 def assert_same(actual, expected, tolerance=0):

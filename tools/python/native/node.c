@@ -71,8 +71,8 @@ static PyObject *apply(PyObject *Py_UNUSED(module), PyObject *arguments) {
                         node_type, &nodes[2])) {
     return NULL;
   }
-  spw_expr *operands[MOST_OPERANDS];
-  size_t count = 0;
+  spw_expr *operands[MOST_OPERANDS] = {nodes[0]->expr};
+  size_t count = 1;
   for (; count < MOST_OPERANDS && nodes[count] != NULL; count++) {
     operands[count] = nodes[count]->expr;
   }

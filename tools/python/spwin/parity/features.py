@@ -91,7 +91,7 @@ def cases() -> Iterator[Case]:
         yield Case(f"add/csr/AlmostWhole/structure:{structure}", add, structure=structure)
 
 
-def _densified(tensor: spwin.Tensor) -> NDArray[Any]:
+def densified(tensor: spwin.Tensor) -> NDArray[Any]:
     if tensor.format == "dense":
         return tensor.to_numpy()
     offsets, indices, values = lines_of(tensor)
@@ -107,7 +107,7 @@ def _difference(case: Case, device: str) -> str | None:
         for seed in SEEDS
     ]
     with np.errstate(all="ignore"):
-        expected = case.build(*map(_densified, operands))
+        expected = case.build(*map(densified, operands))
     placed = (
         spwin.asarray(operand, format=format, device=device)
         for operand, format in zip(operands, case.formats, strict=True)
@@ -117,7 +117,7 @@ def _difference(case: Case, device: str) -> str | None:
         return f"the type is {result.dtype} where NumPy has {expected.dtype}"
     if result.format != "dense" and (disorder := order_difference(lines_of(result))):
         return disorder
-    return array_difference("entries", _densified(result), expected, case.ulps)
+    return array_difference("entries", densified(result), expected, case.ulps)
 
 
 def checks(device: str) -> Iterator[Check]:

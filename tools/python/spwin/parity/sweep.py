@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import spwin
+from spwin._storage import as_scipy
 from spwin._tables import Format
 from spwin.parity.check import Check, Lines, lines_difference
 
@@ -66,7 +67,9 @@ def sum_of(left: Entries, right: Entries) -> Lines:
 
 
 def lines_of(tensor: spwin.Tensor) -> Lines:
-    matrix = tensor.stored_entries()
+    """The tensor's arrays as they lie, valid while it does not change. A copy made by the library
+    could hide a fault."""
+    matrix = as_scipy(tensor.to_device("cpu")._storage, tensor.shape, tensor.dtype)
     return Lines(matrix.indptr, matrix.indices, matrix.data)
 
 
@@ -91,6 +94,7 @@ def _format_checks(size: int, format: Format, devices: Sequence[str]) -> Iterato
         window = window_for(size)
         parts = [window_of(matrix, window) for matrix in truth]
         for suffix, second in (("", 1), ("/operands:self", 0)):
+            spwin.trim_memory()
             expected = sum_of(parts[0], parts[second])
             for device, operands in placed.items():
                 name = f"window/add/{format}/{config}/{size}/{device.partition(':')[0]}"
