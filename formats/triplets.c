@@ -142,6 +142,7 @@ static void accumulate_counts(const line_sort *sort, bool to_ends) {
 }
 
 static void place_entries(const line_sort *sort) {
+  enum { LOOKAHEAD = 24 };
   const spw_arrays target = *sort->target;
   const int bits = target.index_bits;
   const size_t size = spw_type_size(target.type);
@@ -150,6 +151,12 @@ static void place_entries(const line_sort *sort) {
     void *cursors = cursors_of(sort, part);
     const int64_t end = part_start(sort, part + 1);
     for (int64_t entry = part_start(sort, part); entry < end; entry++) {
+      /* Nearly every store misses the cache, so its place is asked for ahead of time. */
+      const int64_t coming = spw_index_get(sort->lines, bits, spw_min(entry + LOOKAHEAD, end - 1));
+      const int64_t soon = spw_index_get(cursors, bits, coming);
+      __builtin_prefetch((char *)target.values + (size_t)soon * size, 1);
+      __builtin_prefetch((char *)target.indices + soon * (bits / 8), 1);
+
       const int64_t line = spw_index_get(sort->lines, bits, entry);
       const int64_t place = spw_index_get(cursors, bits, line);
       spw_index_set(cursors, bits, line, place + 1);

@@ -194,10 +194,14 @@ static spw_status parse_chunk(const void *job, void *piece) {
 }
 
 static spw_status make_room(const body *whole, int64_t added) {
+  enum { MANY_ENTRIES = 1 << 20 };
   spw_entries *entries = whole->entries;
   spw_triplets *triplets = &entries->triplets;
   if (triplets->count + added > triplets->capacity) {
     SPW_TRY(spw_triplets_reserve(triplets, 2 * (triplets->count + added)));
+    if (triplets->count > MANY_ENTRIES) {
+      spw_memory_trim(); /* in the pool, the outgrown arrays would add up to more than the matrix */
+    }
   }
   return spw_triplets_set_index_bits(
       triplets, spw_index_bits_for(whole->context, entries->rows, entries->columns, 0));

@@ -100,9 +100,9 @@ static spw_status parse_sizes(const char *text, const char *end, header *parsed)
 
 static spw_status parse_header_line(const char *line, const char *end, header *parsed) {
   const char *text = spw_skip_blanks(line);
-  const char *banner = parsed->has_banner ? NULL : spw_matrix_market_banner(text, end);
-  if (banner != NULL) {
-    return parse_banner(banner, parsed);
+  const int64_t tag_length = parsed->has_banner ? 0 : spw_matrix_market_tag(text, end);
+  if (tag_length > 0) {
+    return parse_banner(text + tag_length, parsed);
   }
   if (spw_ends_content(*text)) {
     return SPW_OK;
@@ -112,7 +112,7 @@ static spw_status parse_header_line(const char *line, const char *end, header *p
                                        "%%MatrixMarket matrix coordinate real general");
 }
 
-const char *spw_matrix_market_banner(const char *text, const char *end) {
+int64_t spw_matrix_market_tag(const char *text, const char *end) {
   static const char tag[] = "matrixmarket";
   const int64_t length = sizeof tag - 1;
   const char *word = text;
@@ -120,7 +120,7 @@ const char *spw_matrix_market_banner(const char *text, const char *end) {
     word++;
   }
   const bool found = end - word > length && spw_equal_ignoring_case(word, tag, length);
-  return found ? word + length : NULL;
+  return found ? word + length - text : 0;
 }
 
 /* Leaves the source at the line after the sizes. */

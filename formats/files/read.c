@@ -195,7 +195,7 @@ static spw_status read_text(reading *job, spw_source *source, const char *start,
     word++;
   }
   const spw_file_format named = spw_file_kind_of(job->path).format;
-  if (spw_matrix_market_banner(word, end) != NULL || named == SPW_FILE_mtx) {
+  if (spw_matrix_market_tag(word, end) > 0 || named == SPW_FILE_mtx) {
     return spw_matrix_market_read(job->context, source, job->format, &job->matrix);
   }
   if (named == SPW_FILE_tns) {

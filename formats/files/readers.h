@@ -6,8 +6,8 @@
 #include "formats/files/source.h"
 #include "formats/matrix.h"
 
-/* The text after "%%MatrixMarket" if a line starts with that, however it is spelled; else NULL. */
-const char *spw_matrix_market_banner(const char *text, const char *end);
+/* The length of "%%MatrixMarket" if a line starts with that, however it is spelled; else 0. */
+int64_t spw_matrix_market_tag(const char *text, const char *end);
 
 spw_status spw_matrix_market_read(const spw_context *context, spw_source *source, spw_format format,
                                   spw_matrix **matrix);

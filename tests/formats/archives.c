@@ -1,30 +1,43 @@
 /* Compressed files and archives. SciPy's own files are tested from Python. */
 #include "tests/formats/scratch.h"
 
+#include "formats/files/npy.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <stdio.h>
 
 SCRATCH_SUITE(archives);
 
-#define ONE_BY_ONE(value) "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 " value "\n"
+#define ONE_BY_ONE(value) ("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 " value)
 
-/* The members are names and texts by turns. The path's ending tells the kind of archive. */
-#define PACK(path, ...) pack(path, (const char *[]){__VA_ARGS__, NULL})
-
-static void pack(const char *path, const char *const *members) {
+/* The path's ending tells the kind of archive. */
+static struct archive *begin_archive(const char *path) {
   struct archive *archive = archive_write_new();
   CHECK(archive_write_set_format_filter_by_ext(archive, path) == ARCHIVE_OK &&
             archive_write_open_filename(archive, path) == ARCHIVE_OK,
         "cannot write %s", path);
+  return archive;
+}
+
+static void add_member(struct archive *archive, const char *name, const char *bytes,
+                       size_t length) {
+  struct archive_entry *entry = archive_entry_new();
+  archive_entry_set_pathname(entry, name);
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_entry_set_size(entry, (la_int64_t)length);
+  archive_write_header(archive, entry);
+  archive_write_data(archive, bytes, length);
+  archive_entry_free(entry);
+}
+
+/* The members are names and texts by turns. */
+#define PACK(path, ...) pack(path, (const char *[]){__VA_ARGS__, NULL})
+
+static void pack(const char *path, const char *const *members) {
+  struct archive *archive = begin_archive(path);
   for (; members[0] != NULL; members += 2) {
-    struct archive_entry *entry = archive_entry_new();
-    archive_entry_set_pathname(entry, members[0]);
-    archive_entry_set_filetype(entry, AE_IFREG);
-    archive_entry_set_size(entry, (la_int64_t)strlen(members[1]));
-    archive_write_header(archive, entry);
-    archive_write_data(archive, members[1], strlen(members[1]));
-    archive_entry_free(entry);
+    add_member(archive, members[0], members[1], strlen(members[1]));
   }
   archive_write_free(archive);
 }
@@ -66,6 +79,63 @@ Test(archives, a_choice_is_never_guessed) {
 Test(archives, a_bad_member_is_named_with_its_line) {
   PACK("x.tar.gz", "a/a_b.mtx", ONE_BY_ONE("1"), "a/a.mtx", ONE_BY_ONE("1,5"));
   scratch_assert_refused("x.tar.gz", SPW_ERROR_DATA, "x.tar.gz(a/a.mtx):3: '1,5'");
+}
+
+typedef struct npy {
+  const char *name, *dtype, *shape;
+  size_t length;
+  char values[4];
+} npy;
+
+static void add_npy(struct archive *archive, const npy *array) {
+  enum { TEXT_AT = 10 };
+  char bytes[128] = SPW_NPY_MAGIC "\1";
+  const size_t length = (size_t)snprintf(bytes + TEXT_AT, sizeof bytes - TEXT_AT,
+                                         "{'descr': '%s', 'fortran_order': False, 'shape': (%s)}",
+                                         array->dtype, array->shape);
+  bytes[TEXT_AT - 2] = (char)length;
+  memcpy(bytes + TEXT_AT + length, array->values, array->length);
+  add_member(archive, array->name, bytes, TEXT_AT + length + array->length);
+}
+
+static spw_status attempt_read(void *path) {
+  spw_tensor *tensor = NULL;
+  const spw_status status = spw_tensor_read(context, path, SPW_FORMAT_AUTO, &tensor);
+  spw_tensor_free(tensor);
+  return status;
+}
+
+Test(archives, each_allocation_fails_in_turn) {
+  static const npy layouts[][4] = {
+      {{"format.npy", "S3", "", 3, "coo"},
+       {"data.npy", "u1", "2,", 2, {6, 5}},
+       {"coords.npy", "u1", "2, 2", 4, {1, 0, 1, 0}}},
+      {{"format.npy", "S3", "", 3, "dia"},
+       {"data.npy", "u1", "1, 2", 2, {5, 6}},
+       {"offsets.npy", "u1", "1,", 1, {0}}},
+      {{"format.npy", "S3", "", 3, "bsr"},
+       {"data.npy", "u1", "2, 1, 1", 2, {5, 6}},
+       {"indices.npy", "u1", "2,", 2, {0, 1}},
+       {"indptr.npy", "u1", "3,", 3, {0, 1, 2}}},
+      {{"format.npy", "S3", "", 3, "csr"},
+       {"data.npy", "u1", "3,", 3, {2, 3, 6}},
+       {"indices.npy", "u1", "3,", 3, {0, 0, 1}},
+       {"indptr.npy", "u1", "3,", 3, {0, 2, 3}}},
+  };
+  context->narrow_limit = 1; /* widening the indices allocates too */
+  for (size_t i = 0; i < SPW_COUNT_OF(layouts); i++) {
+    struct archive *archive = begin_archive("x.zip");
+    add_npy(archive, &(npy){"shape.npy", "u1", "2,", 2, {2, 2}});
+    for (size_t part = 0; part < SPW_COUNT_OF(layouts[i]) && layouts[i][part].name != NULL;
+         part++) {
+      add_npy(archive, &layouts[i][part]);
+    }
+    archive_write_free(archive);
+    assert_reads("x.zip", "5 .; . 6");
+    test_fail_each_allocation(attempt_read, "x.zip");
+  }
+  PACK("x.tar.gz", "a/a_b.mtx", "broken", "a/a.mtx", ONE_BY_ONE("2"));
+  test_fail_each_allocation(attempt_read, "x.tar.gz");
 }
 
 /* Not .zst, where the checksum is optional and older versions of libarchive write none. */

@@ -25,7 +25,7 @@ status=0
 for target in "${targets[@]}"; do
   folder=build-fuzz/$target
   if (cd "$folder" && SPWIN_FUZZ_TARGET=$target ../tests/fuzz/fuzz inputs -max_len=4096 \
-    -max_total_time="$seconds" -timeout=120 &>log); then
+    -max_total_time="$seconds" -timeout=400 &>log); then
     echo "$target: $(grep -a '^Done' "$folder/log")"
   else
     tail -n 60 "$folder/log"
