@@ -3,9 +3,11 @@
  * Sending each entry straight to its line would miss the cache at every store. So the first pass
  * sends it to a band of lines, of which there are few, and the second sorts each band in the cache.
  * A small matrix has bands of one line, and no second pass. Each thread counts its own share of the
- * source, so that it knows where its entries go, and the outcome is the same for any team. */
+ * source, so that it knows where its entries go, and the outcome is the same for any team. Where
+ * the source's lines are long, stripes.c does it in one pass. */
 #include "formats/transpose.h"
 
+#include "formats/stripes.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/specialise.h"
@@ -15,7 +17,7 @@
 
 enum {
   CACHE_LINE = 64,
-  MOST_LINES_IN_ONE_PASS = 6000,
+  MOST_LINES_IN_ONE_PASS = 12000,
   MOST_ENTRIES_IN_ONE_PASS = 1 << 16,
   ENTRIES_PER_BAND = 1 << 15,
   MOST_BANDS = 1024,
@@ -143,16 +145,18 @@ SPW_INLINE bool sort_any_band(int bits, const sorting *job, int64_t band) {
   return true;
 }
 
-static spw_status sort_entries(const sorting *job) {
+static spw_status sort_entries(const sorting *job, bool in_stripes) {
+#pragma omp parallel for num_threads(job->parts)
+  for (int part = 0; part < job->parts; part++) {
+    SPW_WITH_BITS(job->from->index_bits, count_part, job, part);
+  }
+  turn_counts_into_cursors(job);
+  if (in_stripes) {
+    return spw_stripes_scatter(job->from, job->to, job->parts);
+  }
   int failures = 0;
 #pragma omp parallel num_threads(job->parts) reduction(+ : failures)
   {
-#pragma omp for schedule(static)
-    for (int part = 0; part < job->parts; part++) {
-      SPW_WITH_BITS(job->from->index_bits, count_part, job, part);
-    }
-#pragma omp single
-    turn_counts_into_cursors(job);
 #pragma omp for schedule(static)
     for (int part = 0; part < job->parts; part++) {
       SPW_WITH_BITS(job->from->index_bits, scatter_any_size, job, part);
@@ -177,13 +181,15 @@ spw_status spw_matrix_reorient(const spw_context *context, const spw_arrays *sou
   const int64_t lines = spw_inner_size(source);
   sorting job = {.from = source,
                  .to = &created->arrays,
-                 .parts = spw_context_team(context, source->entries + lines / 4),
-                 .shift = band_shift(lines, source->entries)};
+                 .parts = spw_context_team(context, source->entries + lines / 4)};
+  const bool in_stripes = spw_stripes_suit(source, job.parts);
+  job.shift = in_stripes ? 0 : band_shift(lines, source->entries);
   job.bands = spw_divide_up(lines, INT64_C(1) << job.shift);
   job.cursors = spw_allocate(job.bands, (size_t)job.parts * sizeof *job.cursors);
   job.line_in_band = spw_allocate(job.shift > 0 ? source->entries : 0, sizeof *job.line_in_band);
-  const spw_status status =
-      job.cursors != NULL && job.line_in_band != NULL ? sort_entries(&job) : SPW_ERROR_MEMORY;
+  const spw_status status = job.cursors != NULL && job.line_in_band != NULL
+                                ? sort_entries(&job, in_stripes)
+                                : SPW_ERROR_MEMORY;
   spw_release(job.cursors);
   spw_release(job.line_in_band);
   if (status != SPW_OK) {

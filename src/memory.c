@@ -35,7 +35,9 @@ static const bool pooling = true;
 /* Stands in the ALIGNMENT bytes before each block. */
 typedef struct header {
   int64_t requested;
-  int64_t mapped; /* the length of the block's own mapping, or 0 if it came from the heap */
+  int64_t mapped;   /* the length of the block's own mapping, or 0 if it came from the heap */
+  void *allocation; /* if it did */
+  bool counted;
 } header;
 
 static struct {
@@ -48,6 +50,8 @@ static struct {
 static pthread_once_t initialised = PTHREAD_ONCE_INIT;
 static int64_t memory_limit;
 static atomic_int_fast64_t until_failure = -1, live_blocks, live_bytes, peak_bytes;
+
+static atomic_bool measuring;
 
 static void lock_pool(void) { pthread_mutex_lock(&pool.lock); }
 
@@ -137,14 +141,26 @@ static header *map_block(int64_t bytes) {
   return block;
 }
 
+/* Aligned by hand, as posix_memalign() is several times slower than malloc(). Under a sanitizer the
+ * block must end where the allocation does. */
+static header *from_heap(int64_t bytes) {
+  char *allocation = NULL;
+  if (pooling) {
+    allocation = malloc((size_t)bytes + ALIGNMENT);
+  } else if (posix_memalign((void **)&allocation, ALIGNMENT, (size_t)bytes) != 0) {
+    return NULL;
+  }
+  if (allocation == NULL) {
+    return NULL;
+  }
+  header *block = (header *)(allocation + -(uintptr_t)allocation % ALIGNMENT);
+  *block = (header){.allocation = allocation};
+  return block;
+}
+
 static header *obtain(int64_t bytes) {
   if (!pooling || bytes < SMALLEST_POOLED) {
-    void *block = NULL;
-    if (posix_memalign(&block, ALIGNMENT, (size_t)bytes) != 0) {
-      return NULL;
-    }
-    ((header *)block)->mapped = 0;
-    return block;
+    return from_heap(bytes);
   }
   header *block = take_idle(bytes);
   if (block == NULL) {
@@ -181,7 +197,10 @@ void *spw_allocate(int64_t count, size_t size) {
     return NULL;
   }
   block->requested = bytes;
-  account(1, bytes);
+  block->counted = atomic_load_explicit(&measuring, memory_order_relaxed);
+  if (block->counted) {
+    account(1, bytes);
+  }
   return (char *)block + ALIGNMENT;
 }
 
@@ -204,9 +223,11 @@ void spw_release(void *block) {
     return;
   }
   header *released = header_of(block);
-  account(-1, -released->requested);
+  if (released->counted) {
+    account(-1, -released->requested);
+  }
   if (released->mapped == 0) {
-    free(released);
+    free(released->allocation);
     return;
   }
   lock_pool();
@@ -221,6 +242,7 @@ void spw_memory_fail_after(int64_t skipped) { atomic_store(&until_failure, skipp
 bool spw_memory_failure_is_armed(void) { return atomic_load(&until_failure) >= 0; }
 
 spw_memory_usage spw_memory_measure(void) {
+  atomic_store(&measuring, true);
   const int64_t bytes = atomic_load(&live_bytes);
   return (spw_memory_usage){atomic_load(&live_blocks), bytes, atomic_exchange(&peak_bytes, bytes)};
 }

@@ -29,6 +29,7 @@ typedef struct spw_memory_usage {
   int64_t peak_bytes;    /* since the call before */
 } spw_memory_usage;
 
+/* Counting costs time, so it covers only blocks allocated after the first call. */
 spw_memory_usage spw_memory_measure(void);
 
 #endif

@@ -4,7 +4,7 @@
 
 /* A segment is copied in chunks of a fixed length, past its end: the next one overwrites the
  * excess. Short segments then cost one chunk and no mispredicted branch. */
-enum { CHUNK = LANES > 8 ? LANES : 8 };
+enum { CHUNK = LANES > 8 ? LANES : 8, SHORT_CHUNK = 4 };
 
 SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void *restrict indices,
                             int64_t first, lane base) {
@@ -14,7 +14,7 @@ SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void 
   }
 }
 
-SPW_INLINE void stage_lines(int bits, bool fetches, const spw_arrays *arrays,
+SPW_INLINE void stage_lines(int bits, int chunk, bool fetches, const spw_arrays *arrays,
                             const spw_span *segments, int64_t lines, bool backward, int64_t origin,
                             spw_keys *keys) {
   const void *indices = arrays->indices;
@@ -30,11 +30,11 @@ SPW_INLINE void stage_lines(int bits, bool fetches, const spw_arrays *arrays,
     if (__builtin_expect(segment.end <= chunk_limit, 1)) {
       int64_t done = 0;
       do {
-        stage_chunk(bits, CHUNK, to + done, indices, segment.first + done, base);
-        for (int k = 0; fetches && k < CHUNK; k += 8) {
+        stage_chunk(bits, chunk, to + done, indices, segment.first + done, base);
+        for (int k = 0; fetches && k < chunk; k += 8) {
           __builtin_prefetch(values + (segment.first + done + k) * size);
         }
-        done += CHUNK;
+        done += chunk;
       } while (done < length);
     } else {
       stage_chunk(bits, (int)length, to, indices, segment.first, base);
@@ -47,11 +47,14 @@ static void stage(const spw_arrays *arrays, const spw_span *segments, int64_t li
                   int64_t origin, spw_keys *keys) {
   /* Scattered segments defeat other prefetching, so their values are asked for here. */
   if (segments[lines - 1].end - segments[0].first > keys->count + keys->count / 2) {
-    SPW_WITH_BITS(arrays->index_bits, stage_lines, true, arrays, segments, lines, backward, origin,
-                  keys);
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, CHUNK, true, arrays, segments, lines, backward,
+                  origin, keys);
+  } else if (keys->count < lines * SHORT_CHUNK / 2) {
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, SHORT_CHUNK, false, arrays, segments, lines,
+                  backward, origin, keys);
   } else {
-    SPW_WITH_BITS(arrays->index_bits, stage_lines, false, arrays, segments, lines, backward, origin,
-                  keys);
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, CHUNK, false, arrays, segments, lines, backward,
+                  origin, keys);
   }
 }
 
