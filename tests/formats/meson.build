@@ -2,7 +2,7 @@ suites += {
   'formats': {
     'sources': files(
       'archives.c',
-      'conversion.c',
+      'conversion.c', 'transposing.c',
       'faults.c',
       'generator.c',
       'reading.c',
