@@ -15,8 +15,8 @@ function applyFilters() {
   }
   // One plot may hold several devices.
   for (const plot of Bokeh.documents.flatMap((embedded) => embedded.roots())) {
-    for (const renderer of plot.renderers) {
-      renderer.visible = isChosen(renderer.tags[0]);
+    for (const renderer of plot.renderers ?? []) {
+      renderer.visible = renderer.tags.every(isChosen);
     }
   }
 }

@@ -9,7 +9,7 @@ import jinja2
 from bokeh.embed import json_item
 from bokeh.resources import Resources
 
-from spwin.report.charts import FILTERS, Chart, distinct, draw
+from spwin.report.charts import FILTERS, Chart, draw, facets
 from spwin.report.sections import Section
 from spwin.results import Case, Run
 from spwin.results.text import duration, significant
@@ -31,15 +31,11 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {}  # Bokeh needs its keys in their own order
     fixed = {"style": style, "script": script, "bokeh": bokeh, "filters": FILTERS}
-    return environment.from_string(page, globals=fixed | {"item": _item, "facets": _facets})
+    return environment.from_string(page, globals=fixed | {"item": _item, "facets": facets})
 
 
 def _item(chart: Chart) -> Any:
     return json_item(draw(chart))
-
-
-def _facets(cases: Sequence[Case]) -> dict[str, list[str]]:
-    return {axis: distinct(case[axis] for case in cases if case[axis]) for axis in FILTERS}
 
 
 def _cells(run: Run, case: Case) -> list[tuple[str, Any]]:
@@ -76,9 +72,7 @@ def _warnings(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         if failed := [case for case in run.cases if case["status"] == "failed"]:
             first = f"{failed[0].name}: {failed[0]['reason']}"
-            notes.append(
-                f"{len(failed)} failed in {run.source}, and are in no plot. First, {first}"
-            )
+            notes.append(f"Failed in {run.source}, and in no plot: {len(failed)}. First {first}")
     return notes
 
 
@@ -86,7 +80,7 @@ def whole(runs: Sequence[Run], sections: Sequence[Section]) -> str:
     return _template().render(
         runs=runs,
         warnings=_warnings(runs),
-        choices=_facets([case for run in runs for case in run.cases]),
+        choices=facets([case for run in runs for case in run.cases]),
         sections=[section for section in sections if section.charts],
         absent=[section for section in sections if not section.charts],
         columns=_COLUMNS,

@@ -107,11 +107,18 @@ def _rate(case: Case, place: Any, series: Any, figure: str, **more: Any) -> Mark
     return Mark(case, place, str(series), value, text, low, high, is_hollow=in_cache, **more)
 
 
+def _overlap(faster: Case, slower: Case) -> bool:
+    return bool((slower["ci_low_s"] or slower["median_s"]) <= (faster["ci_high_s"] or 0))
+
+
 def _overview(panel: Panel) -> Iterator[Chart]:
     best = min(panel.cases, key=lambda case: case["median_s"])
     marks = [_time(c, str(c["config"]), c["format"], is_best=c is best) for c in panel.cases]
     order = distinct(mark.place for mark in sorted(marks, key=lambda mark: mark.value))
     verdict = f"Fastest: {best['config']} as {best['format']}, in {duration(best['median_s'])}."
+    if tied := [c for c in panel.cases if c is not best and _overlap(best, c)]:
+        second = min(tied, key=lambda case: case["median_s"])
+        verdict += f" {second['config']} as {second['format']} is within noise of it."
     title, axis = "Window configs against formats", "time, shorter is faster"
     yield panel.chart("bars", title, marks, axis, "seconds", places=order, verdict=verdict)
 
@@ -139,7 +146,7 @@ def _against_threads(panel: Panel) -> Iterator[Chart]:
     marks = []
     for cases in _group(panel.cases, lambda case: (case["config"], case["format"])).values():
         fewest = min(cases, key=lambda case: case["threads"])
-        for case in cases:
+        for case in cases if len(cases) > 1 else []:
             gain = fewest["median_s"] / case["median_s"]
             text = f"{times(gain)}, {duration(case['median_s'])}"
             series = case["config"] or case["kernel"]
@@ -147,7 +154,8 @@ def _against_threads(panel: Panel) -> Iterator[Chart]:
                 Mark(case, case["threads"], series, gain, text, style=case["format"] or "")
             )
     axis = "speed-up over the fewest threads"
-    yield panel.chart("lines", "Thread scaling", marks, axis, "ratio", "threads", reference=1)
+    if marks:
+        yield panel.chart("lines", "Thread scaling", marks, axis, "ratio", "threads", reference=1)
 
 
 def _dense(panel: Panel) -> Iterator[Chart]:
@@ -159,11 +167,10 @@ def _dense(panel: Panel) -> Iterator[Chart]:
         told += ["threads"] * ("/threads:" in case.name)
         alone = len(set(map(_machine, panel.cases))) == len(panel.values("backend"))
         where = case["backend"] if alone else _machine(case)
-        series = " ".join(str(case[axis]) for axis in told)
-        series, style = (series, where) if series else (where, "")
+        series = " ".join([where, *(str(case[axis]) for axis in told)])
         if has_rate:
-            return _rate(case, case["size"], series, figure, style=style)
-        return _time(case, case["size"], series, style=style)
+            return _rate(case, case["size"], series, figure)
+        return _time(case, case["size"], series)
 
     rate = "GFLOP/s" if figure == "gflop_per_s" else "GB/s"
     axis: tuple[str, Any] = (rate, "plain") if has_rate else ("time", "seconds")
@@ -260,10 +267,13 @@ def build_sections(runs: Sequence[Run]) -> list[Section]:
     threaded = [case for case in _ours(latest) if case["threads"]]
     shares = [case for case in windows if case["copy_share"]]
     cells = ("config", "format")
+    densities = _panels(generated, "density", "format", several="density")
+    densities.sort(key=lambda panel: "dense" not in panel.values("format"))
     return [
         _section(
             "Which window and format is fastest",
-            "The median time of one call. A thin line is the median's 95% confidence interval.",
+            "A config is the window taken from both operands, and a format is how they are stored. "
+            "A bar is the median time of one call, and its thin line the 95% confidence interval.",
             "spwin bench",
             _charts(_panels(windows, *cells), _overview),
         ),
@@ -284,11 +294,11 @@ def build_sections(runs: Sequence[Run]) -> list[Section]:
             "Sparse against dense",
             "Where the lines cross, dense storage starts to pay.",
             "spwin bench --format csr,csc,dense --density 0.005,0.05,0.3",
-            _charts(_panels(generated, "density", "format", several="density"), _against_density),
+            _charts(densities, _against_density),
         ),
         _section(
             "Threads",
-            "Small windows stay on one thread, as waking more would cost more than it saves.",
+            "Each case against itself on the fewest threads.",
             "spwin bench --backend cpu --threads 1,2,4",
             _charts(_panels(threaded, "threads", *cells, several="threads"), _against_threads),
         ),
