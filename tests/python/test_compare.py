@@ -40,6 +40,26 @@ def test_a_slowdown_of_every_case_is_not_taken_for_drift(compare, machine):
     assert (status, len(slower(text))) == (1, 16)
 
 
+def test_a_machine_that_changes_speed_within_a_run_hides_no_slowdown(compare):
+    def unsteady(seed, **options):
+        run, random = make_run(seed, **options), np.random.default_rng(seed)
+        speeds = random.choice([1, 1.6], 12)
+        for position, case in enumerate(run.cases):
+            for repetition in case.repetitions:
+                repetition["seconds"] *= speeds[repetition["round"]]
+                repetition["started_s"] += position / len(run.cases)
+        return run
+
+    assert compare(unsteady(1), unsteady(2))[0] == 0
+    found = slower(compare(unsteady(1), unsteady(2, slower=[PLANTED]))[1])
+    assert found == [f"window/add/{PLANTED}/cpu/total"]
+
+
+def test_like_cases_that_slow_down_together_fail_while_the_controls_hold(compare):
+    alike = [f"{form}/Constant/{size}" for form in ("csr", "csc") for size in (5000, 20000)]
+    assert len(slower(compare(make_run(1), make_run(2, slower=alike))[1])) == len(alike)
+
+
 def test_the_threshold_and_the_direction_decide(compare):
     old, new = make_run(1), make_run(2, slower=[PLANTED])
     assert compare(old, new, options=["--threshold", "40%"])[0] == 0

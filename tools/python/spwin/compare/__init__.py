@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
-from spwin.compare.statistics import change
-from spwin.compare.verdicts import Drift, Finding, judge
+from spwin.compare.drift import Drift
+from spwin.compare.verdicts import Finding, judge
 from spwin.results import Case, ResultError, Run
 from spwin.results.reader import read_runs
 from spwin.results.text import FAILED, FINE, complain, duration, pattern, positive, printable, table
@@ -76,10 +76,6 @@ def _split(cases: Side, filters: Sequence[re.Pattern[str]]) -> list[Side]:
     return sides
 
 
-def _median(case: Case) -> float:
-    return float(median(case.seconds) if case.repetitions else case["median_s"])
-
-
 def _table(findings: Sequence[Finding]) -> str:
     rows = [["case", "old", "new", "new/old", "less drift", "95% interval", "p", "verdict"]]
     has_drift = any(finding.drift != 1 for finding in findings)
@@ -88,9 +84,8 @@ def _table(findings: Sequence[Finding]) -> str:
         rows.append(
             [
                 finding.label,
-                duration(_median(each.old)),
-                duration(_median(each.new)),
-                f"{each.ratio:.2f}",
+                *map(duration, finding.medians),
+                f"{finding.raw_ratio if has_drift else finding.ratio:.2f}",
                 f"{finding.ratio:.2f}" * has_drift,
                 f"{each.low / drift:.2f} to {each.high / drift:.2f}",
                 f"{finding.p_value:.2g}",
@@ -104,7 +99,11 @@ def _describe_drift(drift: Drift) -> str:
     if not drift.controls:
         return f"{drift.backend}: no control is on both sides, so no drift is taken out."
     moves = ", ".join(f"{each.new['kernel']} {each.ratio:.2f}" for each in drift.controls)
-    return f"{drift.backend}: the machine's drift is {drift.factor:.2f} (controls: {moves})."
+    least, most = drift.allowed
+    return (
+        f"{drift.backend}: the controls moved by {moves}. So from {least:.2f} to {most:.2f}, "
+        "a change that like cases share counts as drift."
+    )
 
 
 def _machine_notes(old: Run, new: Run) -> list[str]:
@@ -129,12 +128,12 @@ def _unmatched(sides: Sequence[Side]) -> list[str]:
 
 
 def _conclusion(findings: Sequence[Finding], threshold: float) -> list[str]:
-    raw = geometric_mean(finding.change.ratio for finding in findings)
+    raw = geometric_mean(finding.raw_ratio for finding in findings)
     net = geometric_mean(finding.ratio for finding in findings)
     counts = Counter(finding.verdict for finding in findings)
     text = [
         f"Geometric mean of new/old over {len(findings)} cases: {raw:.3f}"
-        + f", and {net:.3f} less drift" * (raw != net)
+        + f", and {net:.3f} less drift" * any(finding.drift != 1 for finding in findings)
         + ".",
         f"By more than {threshold:g}%: {counts['slower']} slower, {counts['faster']} faster, "
         f"{counts['unsure']} unsure."
@@ -155,20 +154,20 @@ def _compare(options: argparse.Namespace) -> int:
         for run in runs
     ]
     old, new = _split(sides[0], options.filters) if options.filters else sides
-    changes = {
-        label: change(case, new[label])
+    pairs = {
+        label: (case, new[label])
         for label, case in old.items()
         if case.is_timed and label in new and new[label].is_timed
     }
     notes = [note for run in runs for note in run.notes] + _machine_notes(runs[0], runs[-1])
     notes += _unmatched([old, new])
     has_failed = any(c["status"] == "failed" and c["library"] == "spwin" for c in new.values())
-    if not changes:
+    if not pairs:
         print(*map(printable, notes), sep="\n")
         status = complain("the two sides have no timed case in common")
         return FAILED if has_failed else status
     same_run = bool(options.filters)
-    findings, drifts = judge(changes, options.threshold / 100, options.alpha, same_run=same_run)
+    findings, drifts = judge(pairs, options.threshold / 100, options.alpha, same_run=same_run)
     notes += [*map(_describe_drift, drifts), *_conclusion(findings, options.threshold)]
     print(_table(findings), "", *map(printable, notes), sep="\n")
     gated = (f for f in findings if same_run or f.change.new["library"] == "spwin")

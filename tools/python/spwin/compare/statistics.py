@@ -11,7 +11,7 @@ from scipy.stats import mannwhitneyu
 from spwin.results import Case
 
 _Z = NormalDist().inv_cdf(0.975)
-_MOST_EXACT = 2500  # pairs of repetitions; beyond them the normal approximation is as good
+_MOST_EXACT = 400  # pairs of repetitions; beyond them the normal approximation is as good
 
 
 @dataclass(frozen=True)

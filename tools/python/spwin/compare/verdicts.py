@@ -1,26 +1,20 @@
 """Tells slower code from a slower machine, and a real change from noise."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from spwin.compare.drift import Drift, between_runs, steadied
 from spwin.compare.statistics import Change, change, corrected
 from spwin.results import Case
 
-
-@dataclass(frozen=True)
-class Drift:
-    """How the machine under some cases changed."""
-
-    backend: str
-    controls: list[Change]
-    factor: float
+Pairs = dict[str, tuple[Case, Case]]
 
 
 @dataclass(frozen=True)
 class Finding:
     label: str
+    measured: tuple[Case, Case]
     change: Change
     drift: float
     p_value: float  # corrected, for the direction in which it moved
@@ -30,44 +24,44 @@ class Finding:
     def ratio(self) -> float:
         return self.change.ratio / self.drift
 
+    @property
+    def medians(self) -> list[float]:
+        return [median(case.seconds or [case["median_s"]]) for case in self.measured]
 
-def _controls(case: Case) -> dict[str, Case]:
-    backend = "opencl" if case["backend"] == "cuda" else case["backend"]
-    return {control.name: control for control in case.controls if control["backend"] == backend}
+    @property
+    def raw_ratio(self) -> float:
+        return self.medians[1] / self.medians[0]
 
 
-def _drift(changes: Sequence[Change]) -> Drift:
-    """What most cases share is the machine's doing, as far as a control moved the same way.
-
-    The controls alone would not do, as each case has its own mix of memory and compute. Nor would
-    the cases alone, as a change in the code can slow them all.
-    """
-    old, new = _controls(changes[0].old), _controls(changes[0].new)
-    controls = [change(old[name], new[name]) for name in old if name in new]
-    least = min((control.low for control in controls), default=1)
-    most = max((control.high for control in controls), default=1)
-    typical = median(each.ratio for each in changes)
-    return Drift(changes[0].new["backend"], controls, min(max(typical, least), most))
+def _without_drift(pairs: Pairs) -> tuple[dict[str, tuple[Change, float]], list[Drift]]:
+    groups = defaultdict(list)
+    for label, (old, new) in pairs.items():
+        groups[id(old.controls), id(new.controls), new["backend"]].append(label)
+    found, drifts = {}, []
+    for labels in groups.values():
+        sides = (steadied([pairs[label][side] for label in labels]) for side in range(2))
+        changes = list(map(change, *sides))
+        drifts.append(between_runs(changes))
+        found |= dict(zip(labels, zip(changes, drifts[-1].factors, strict=True), strict=True))
+    return found, drifts
 
 
 def judge(
-    changes: dict[str, Change], threshold: float, alpha: float, *, same_run: bool
+    pairs: Pairs, threshold: float, alpha: float, *, same_run: bool
 ) -> tuple[list[Finding], list[Drift]]:
-    groups = defaultdict(list)
-    for label, each in changes.items():
-        groups[id(each.old.controls), id(each.new.controls), each.new["backend"]].append(label)
-    factors, drifts = dict.fromkeys(changes, 1.0), []
-    for labels in [] if same_run else groups.values():
-        drifts.append(_drift([changes[label] for label in labels]))
-        factors |= dict.fromkeys(labels, drifts[-1].factor)
-
-    limit = 1 + threshold
-    slower = corrected([c.p_value(factors[n] * limit, above=True) for n, c in changes.items()])
-    faster = corrected([c.p_value(factors[n] / limit, above=False) for n, c in changes.items()])
+    changes, drifts = (
+        ({label: (change(*pair), 1.0) for label, pair in pairs.items()}, [])
+        if same_run
+        else _without_drift(pairs)
+    )
+    # A change counts if its estimate is past the threshold, and it is surely past half of that.
+    limit, half = 1 + threshold, 1 + threshold / 2
+    slower = corrected([c.p_value(drift * half, above=True) for c, drift in changes.values()])
+    faster = corrected([c.p_value(drift / half, above=False) for c, drift in changes.values()])
     findings = []
-    for (label, each), *p_values in zip(changes.items(), slower, faster, strict=True):
-        ratio = each.ratio / factors[label]
+    for (label, (each, drift)), *p_values in zip(changes.items(), slower, faster, strict=True):
+        ratio = each.ratio / drift
         p_value, direction = (p_values[0], "slower") if ratio > 1 else (p_values[1], "faster")
-        verdict = direction if p_value < alpha else "" if 1 / limit <= ratio <= limit else "unsure"
-        findings.append(Finding(label, each, factors[label], p_value, verdict))
+        verdict = "" if 1 / limit <= ratio <= limit else direction if p_value < alpha else "unsure"
+        findings.append(Finding(label, pairs[label], each, drift, p_value, verdict))
     return findings, drifts

@@ -14,6 +14,7 @@ from spwin.results import Fields, suffix
 Window = Callable[[int, int, np.random.Generator], tuple[Index, Index]]
 
 DEFAULT_SIZES = (5000, 10000, 20000)
+WIDE_SIZE, _LONG_SIDE = 7000, 200_000
 SPARSE_FORMATS = ("csr", "csc")
 _STEPS = (2, 4, 8)
 
@@ -114,7 +115,8 @@ def _shapes_and_patterns(base: Inputs) -> Iterator[Inputs]:
     yield base.but(shape=(entries, 100), structure="tall")
     yield base.but(shape=(100, entries), structure="wide")
     yield base.but(shape=(100, 100))
-    yield base.but(shape=(20 * side, 20 * side), density=base.density / 200)
+    long_side = round(side * _LONG_SIDE / WIDE_SIZE)
+    yield base.but(shape=(long_side, long_side), density=5e-5)
     yield base.but(index_bits=64)
     yield base.but(format="mixed")
 

@@ -12,7 +12,6 @@ from spwin.peers.process import RefusalError
 from spwin.peers.sweep import Sweep
 from spwin.results.text import FINE, complain, list_of, pattern, positive
 
-_WIDE_SIZE = 7000
 _LARGEST_SEED = 10**6
 
 
@@ -40,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="print the cases' names, and time nothing")
     add("--filter", type=pattern, metavar="REGEX", help="only the cases whose names match")
     counts = list_of(positive(int))
-    add("--sizes", type=counts, metavar="N,..", help=f"(5000,10000,20000; wide: {_WIDE_SIZE})")
+    add("--sizes", type=counts, metavar="N,..", help=f"(5000,10000,20000; wide: {cases.WIDE_SIZE})")
     add(
         "--matrix",
         type=Path,
@@ -85,7 +84,7 @@ def _backends(options: argparse.Namespace) -> list[str]:
 def _chosen_cases(options: argparse.Namespace) -> dict[str, list[cases.Case]]:
     files = _matrix_files(options.matrix)
     if options.wide:
-        found = list(cases.wide(options.sizes or [_WIDE_SIZE], files, options.seed))
+        found = list(cases.wide(options.sizes or [cases.WIDE_SIZE], files, options.seed))
     else:
         sizes = options.sizes or ([] if files else cases.DEFAULT_SIZES)
         found = list(cases.sweep(sizes, files, options.seed, full=options.full))
