@@ -46,7 +46,9 @@ def _find_header(text: str) -> tuple[list[str], _Rows]:
 def _number(text: str, kind: type, *, decimal_comma: bool) -> float | int:
     plain = text.translate(str.maketrans(",.", ".,")) if decimal_comma else text
     if not _NUMBER.fullmatch(plain):
-        raise ValueError("no plain number; use median_s's decimal mark, and no thousands separator, % or unit")
+        raise ValueError(
+            "no plain number; use median_s's decimal mark, and no thousands separator, % or unit"
+        )
     if kind is float:
         return float(plain)
     if _MAY_BE_THOUSANDS.fullmatch(plain) or not float(plain).is_integer():
