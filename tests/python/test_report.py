@@ -3,6 +3,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 from made_up_results import CONFIGS, make_run, save, shards, timed, window
 
 from spwin.report import main
@@ -95,8 +96,10 @@ def test_the_page_draws_and_filters_offline_and_names_stay_text(tmp_path, browse
         assert shown("img") == 0
         assert tab.evaluate("all('[name=device] *').map((e) => e.value)") == ["", "A CPU", MARKUP]
 
-        tab.evaluate("all('details')[0].open = true; drawPlots()")
-        assert len(tab.evaluate(BLUE_PIXELS)) == shown("figure") == len(primary) + 1
+        tab.evaluate("all('details')[0].open = true")
+        tab.evaluate("all('details')[0].dispatchEvent(new Event('toggle')); drawn")
+        unfolded = len(build_sections(runs)[0].charts) - 2
+        assert len(tab.evaluate(BLUE_PIXELS)) == shown("figure") == len(primary) + unfolded
 
         tab.evaluate("all('[name=backend]')[0].value = 'opencl'")
         tab.evaluate("all('[name=backend]')[0].dispatchEvent(new Event('input'))")
@@ -122,11 +125,10 @@ def test_each_plot_as_its_own_file_from_shards(tmp_path, run_spwin):
 
 
 def test_a_picture_of_the_first_plot(tmp_path, browser):
-    image = pytest.importorskip("PIL.Image")
     results, picture = save(make_run(1), tmp_path / "run.json"), tmp_path / "first.png"
     options = ["--filter", "20000", "-o", str(tmp_path / "page.html"), "--png", str(picture)]
     assert main([str(results), *options]) == 0
-    pixels = np.asarray(image.open(picture).convert("RGB"))
+    pixels = np.asarray(Image.open(picture).convert("RGB"))
     assert (pixels == (0x00, 0x72, 0xB2)).all(axis=2).mean() > 0.02
 
 

@@ -41,6 +41,18 @@ def test_a_run_comes_back_as_it_was_written(tmp_path, ending):
     assert read.cases[-1].seconds == pytest.approx(run.cases[-1].seconds * (ending == ".json"))
 
 
+def test_the_samples_of_format_version_1_open_and_agree(checkout):
+    samples = checkout / "tests" / "python" / "samples"
+    (full,), (table,) = (read_runs([samples / f"version-1.{kind}"]) for kind in ("json", "csv"))
+    (case,) = full.measured
+    assert case.name == "window/add/csr/Whole/500/cpu/total"
+    assert case.is_timed
+    assert sorted(case.seconds)[1] == pytest.approx(case["median_s"])
+    assert [control["kernel"] for control in case.controls] == ["copy", "compute"]
+    assert table.measured[0].fields == pytest.approx(case.fields)
+    assert table.context.items() <= full.context.items()
+
+
 def test_no_cell_of_a_csv_starts_a_formula(tmp_path):
     run = make_run(1, cpu="@cpu")
     run.cases[-1].fields["device"] = AWKWARD

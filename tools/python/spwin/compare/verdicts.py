@@ -37,7 +37,8 @@ def _without_drift(pairs: Pairs) -> tuple[dict[str, tuple[Change, float]], list[
     groups = defaultdict(list)
     for label, (old, new) in pairs.items():
         groups[id(old.controls), id(new.controls), new["backend"]].append(label)
-    found, drifts = {}, []
+    found: dict[str, tuple[Change, float]] = {}
+    drifts = []
     for labels in groups.values():
         sides = (steadied([pairs[label][side] for label in labels]) for side in range(2))
         changes = list(map(change, *sides))

@@ -23,12 +23,11 @@ function applyFilters() {
 
 // A folded plot is drawn when it is first unfolded.
 async function drawPlots() {
-  for (const figure of all("figure:not([data-state], details:not([open]) *)")) {
-    figure.dataset.state = "drawing";
+  for (const figure of all("figure:not(.drawn, details:not([open]) *)")) {
     const item = JSON.parse(figure.querySelector("script").textContent);
     const views = await Bokeh.embed.embed_item(item, figure.querySelector(".plot"));
     await Promise.all(views.roots.map((view) => view.ready));
-    figure.dataset.state = "drawn";
+    figure.classList.add("drawn");
   }
   applyFilters();
 }
@@ -44,6 +43,6 @@ function sortTable(heading) {
 }
 
 all("nav select, input").forEach((control) => control.addEventListener("input", applyFilters));
-all("details").forEach((fold) => fold.addEventListener("toggle", drawPlots));
 all("th").forEach((heading) => heading.addEventListener("click", () => sortTable(heading)));
-const drawn = drawPlots();
+let drawn = drawPlots();
+all("details").forEach((fold) => fold.addEventListener("toggle", () => drawn = drawn.then(drawPlots)));
