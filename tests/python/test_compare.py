@@ -55,6 +55,16 @@ def test_a_machine_that_changes_speed_within_a_run_hides_no_slowdown(compare):
     assert found == [f"window/add/{PLANTED}/cpu/total"]
 
 
+def test_repetitions_that_other_work_disturbed_are_left_out_and_reported(compare):
+    new = make_run(2, slower=[PLANTED])
+    for case in new.measured:
+        for repetition in case.repetitions[:4]:
+            repetition["seconds"] *= 30
+    _, text = compare(make_run(1), new)
+    assert slower(text) == [f"window/add/{PLANTED}/cpu/total"]
+    assert "Other work disturbed 33%" in text
+
+
 def test_like_cases_that_slow_down_together_fail_while_the_controls_hold(compare):
     alike = [f"{form}/Constant/{size}" for form in ("csr", "csc") for size in (5000, 20000)]
     assert len(slower(compare(make_run(1), make_run(2, slower=alike))[1])) == len(alike)

@@ -3,8 +3,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from PIL import Image
 from made_up_results import CONFIGS, make_run, save, shards, timed, window
+from PIL import Image
 
 from spwin.report import main
 from spwin.report.browser import browse, find_browser

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
-from spwin.compare.drift import Drift
+from spwin.compare.drift import Drift, undisturbed
 from spwin.compare.verdicts import Finding, judge
 from spwin.results import Case, ResultError, Run
 from spwin.results.reader import read_runs
 from spwin.results.text import FAILED, FINE, complain, duration, pattern, positive, printable, table
 
 _MACHINE = ("host_name", "cpu", "isa", "threads", "opencl_device", "opencl_driver", "compiler")
+_MUCH_DISTURBED = 0.1
 Side = dict[str, Case]
 
 
@@ -115,6 +116,17 @@ def _machine_notes(old: Run, new: Run) -> list[str]:
     return [f"The machines differ: {'; '.join(differences)}."] * bool(differences)
 
 
+def _disturbance(run: Run) -> list[str]:
+    taken = sum(len(case.repetitions) for case in run.measured)
+    lost = taken - sum(len(undisturbed(case).repetitions) for case in run.measured)
+    if lost <= _MUCH_DISTURBED * taken:
+        return []
+    return [
+        f"Other work disturbed {lost / taken:.0%} of the repetitions in {run.source}, "
+        "so a slowdown may go unseen."
+    ]
+
+
 def _unmatched(sides: Sequence[Side]) -> list[str]:
     notes = []
     for title, own, other in zip(("old", "new"), sides, reversed(sides), strict=True):
@@ -159,7 +171,9 @@ def _compare(options: argparse.Namespace) -> int:
         for label, case in old.items()
         if case.is_timed and label in new and new[label].is_timed
     }
-    notes = [note for run in runs for note in run.notes] + _machine_notes(runs[0], runs[-1])
+    notes = [note for run in runs for note in run.notes + _disturbance(run)] + _machine_notes(
+        runs[0], runs[-1]
+    )
     notes += _unmatched([old, new])
     has_failed = any(c["status"] == "failed" and c["library"] == "spwin" for c in new.values())
     if not pairs:

@@ -13,6 +13,16 @@ _NEIGHBOURS_IN_TIME = 4  # on each side
 _LOOKALIKES = 2
 _FEWEST_CASES = 4  # that can speak for one another
 _PASSES = 3
+_DISTURBED, _FEWEST_KEPT = 2, 8
+
+
+def undisturbed(case: Case) -> Case:
+    """Without the repetitions that were so slow that another process must have had the core."""
+    ordered = sorted(case.seconds)
+    if len(ordered) <= _FEWEST_KEPT:
+        return case
+    longest = max(ordered[_FEWEST_KEPT - 1], _DISTURBED * ordered[1])
+    return replace(case, repetitions=[r for r in case.repetitions if r["seconds"] <= longest])
 
 
 def steadied(cases: Sequence[Case]) -> list[Case]:
@@ -56,6 +66,17 @@ def _controls(case: Case) -> dict[str, Case]:
     return {control.name: control for control in case.controls if control["backend"] == backend}
 
 
+def _extent(control: Change) -> list[float]:
+    """A case may have met the machine at its best or at its worst, and not as the median did."""
+    ends = [control.low, control.high]
+    if control.has_repetitions:
+        old, new = (
+            np.quantile(c.seconds, [0, 0.25, 0.5, 0.75]) for c in (control.old, control.new)
+        )
+        ends += list(new / old)
+    return ends
+
+
 def _most_alike(cases: Sequence[Case]) -> Any:
     """For each case, the positions of the others that are nearest in kind and in length."""
     lengths = np.log([case["median_s"] for case in cases])
@@ -78,8 +99,8 @@ def between_runs(changes: Sequence[Change]) -> Drift:
     moves = [control.ratio for control in controls] or [1.0]
     # Where the controls disagree, the machine has changed in kind, and a case may move further.
     slack = (max(moves) / min(moves)) ** 2
-    least = min((control.low for control in controls), default=1) / slack
-    most = max((control.high for control in controls), default=1) * slack
+    ends = [end for control in controls for end in _extent(control)] or [1.0]
+    least, most = min(ends) / slack, max(ends) * slack
     shared = np.array([each.ratio for each in changes])
     if len(changes) >= _FEWEST_CASES:
         alike = shared[_most_alike([each.old for each in changes])]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
-from spwin.compare.drift import Drift, between_runs, steadied
+from spwin.compare.drift import Drift, between_runs, steadied, undisturbed
 from spwin.compare.statistics import Change, change, corrected
 from spwin.results import Case
 
@@ -40,7 +40,9 @@ def _without_drift(pairs: Pairs) -> tuple[dict[str, tuple[Change, float]], list[
     found: dict[str, tuple[Change, float]] = {}
     drifts = []
     for labels in groups.values():
-        sides = (steadied([pairs[label][side] for label in labels]) for side in range(2))
+        sides = (
+            steadied([undisturbed(pairs[label][side]) for label in labels]) for side in range(2)
+        )
         changes = list(map(change, *sides))
         drifts.append(between_runs(changes))
         found |= dict(zip(labels, zip(changes, drifts[-1].factors, strict=True), strict=True))
