@@ -130,11 +130,10 @@ static const char *advise(const device_list *list) {
       return NULL;
     }
   }
-  void *driver = dlopen(NVIDIA_DRIVER, RTLD_LAZY | RTLD_LOCAL);
-  if (driver == NULL) {
+  /* It stays loaded: drivers are not made to be unloaded. */
+  if (dlopen(NVIDIA_DRIVER, RTLD_LAZY | RTLD_LOCAL) == NULL) {
     return NULL;
   }
-  dlclose(driver);
   return "NVIDIA's OpenCL driver is installed, but the loader lists no device of it. To register "
          "it, run as root: mkdir -p /etc/OpenCL/vendors && echo " NVIDIA_DRIVER
          " > /etc/OpenCL/vendors/nvidia.icd. For one shell: export OCL_ICD_FILENAMES=" NVIDIA_DRIVER

@@ -12,10 +12,10 @@ extern const char spw_dense_cl[];
 
 enum {
   MOST_BATCH = 8,
-  BATCH_BYTES = 64, /* of operands, in flight for each work-item */
+  BATCH_BYTES = 32, /* of operands, in flight for each work-item */
   ROW_LANES = 32,
-  TRANSPOSED_LANES = 8, /* the 32 work-items that run in step then cover 4 rows */
-  SEARCHED_BATCHES = 8, /* share the cost of finding a tile in a compressed line */
+  TRANSPOSED_LANES = 16, /* so that a group spans more rows, and uses whole cache lines */
+  SEARCHED_BATCHES = 8,  /* share the cost of finding a tile in a compressed line */
   TILES_PER_UNIT = 8,
   SERIAL_TILE = 16384,
   SERIAL_TRANSPOSED_COLUMNS = 32,
@@ -72,8 +72,11 @@ static void describe_operands(launch *job) {
     job->is_transposed |= inner_scale(operand) > outer_scale(operand);
     bytes += (int64_t)spw_type_size(operand->matrix->arrays.type);
   }
+  /* Small values need a longer batch to pay for a work-item's set-up. */
+  const bool is_light = bytes <= program->operand_count * (int64_t)sizeof(float);
+  const int64_t most_bytes = BATCH_BYTES * (is_light && !job->is_transposed ? 2 : 1);
   job->batch = job->group_size > 1 ? MOST_BATCH : 1;
-  while (job->batch > 1 && job->batch * bytes > BATCH_BYTES) {
+  while (job->batch > 1 && job->batch * bytes > most_bytes) {
     job->batch /= 2;
   }
 }
