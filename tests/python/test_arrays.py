@@ -186,6 +186,7 @@ def test_python_numbers_are_weak_and_numpy_scalars_are_not(a):
         (TypeError, "uint64", "spwin.asarray(np.ones((1, 1), np.uint64))"),
         (TypeError, "mask", "a + np.ma.masked_equal(np.ones((4, 5)), 1)"),
         (TypeError, "to_numpy", "np.asarray(a)"),
+        (TypeError, "spwin.asarray", "sp.csr_array((4, 5)) * a"),
         (TypeError, "cannot store", "a[:2] += 1j"),
         (OverflowError, "int32", "a.astype(np.int32) + 2**31"),
         (OverflowError, "too large", "a.astype(int) + 2**63"),

@@ -165,7 +165,10 @@ class Expression:
         return NotImplemented
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        raise TypeError("spwin does not densify a matrix unasked; call .to_numpy()")
+        raise TypeError(
+            "spwin does not densify a matrix unasked; call .to_numpy(), or for an operator with a "
+            "SciPy matrix on its left, pass that matrix through spwin.asarray"
+        )
 
     def __bool__(self) -> bool:
         if self.shape != (1, 1):
