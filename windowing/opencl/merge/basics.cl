@@ -9,12 +9,15 @@
 /* Work-items that run in step, and so should touch neighbouring addresses. */
 #define LANES (GROUP < 32 ? GROUP : 32)
 
-/* A loop over the first `count` of a work-item's `most` private items. A GPU keeps those in
- * registers only if it is unrolled. A CPU has groups of one work-item with very many items. */
+/* Loops over the first `count` of a work-item's `most` private items. A GPU keeps those in registers
+ * only if the loop is unrolled, and FOR_PADDED saves it the branches by running on to `most`. A CPU
+ * has groups of one work-item with very many items. */
 #if GROUP > 1
-#define FOR_ITEMS(i, count, most) _Pragma("unroll") for (int i = 0; i < most; i++) if (i < count)
+#define FOR_PADDED(i, count, most) _Pragma("unroll") for (int i = 0; i < most; i++)
+#define FOR_ITEMS(i, count, most) FOR_PADDED(i, count, most) if (i < count)
 #else
 #define FOR_ITEMS(i, count, most) for (int i = 0; i < min((int)(count), most); i++)
+#define FOR_PADDED FOR_ITEMS
 #endif
 
 INLINE uint work_item(void) { return (uint)get_local_id(0); }

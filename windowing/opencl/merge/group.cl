@@ -13,9 +13,9 @@ typedef struct {
   uint of_warp[GROUP / 32];
 } scan_space;
 
-INLINE uint warp_running_sum(uint value) {
+INLINE uint warp_running_sum(uint value, uint lanes) {
 #pragma unroll
-  for (uint distance = 1; distance < 32; distance *= 2) {
+  for (uint distance = 1; distance < lanes; distance *= 2) {
     __asm__ volatile("{ .reg .u32 lower; .reg .pred exists;"
                      "  shfl.sync.up.b32 lower|exists, %0, %1, 0, 0xffffffff;"
                      "  @exists add.u32 %0, %0, lower; }"
@@ -25,19 +25,23 @@ INLINE uint warp_running_sum(uint value) {
   return value;
 }
 
+INLINE uint value_of_lane(uint value, uint lane) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(value) : "r"(lane));
+  return value;
+}
+
 /* The group must meet between two scans that use the same space. */
 INLINE group_sum group_scan(__local scan_space *space, uint value) {
-  const uint running = warp_running_sum(value);
+  const uint warps = GROUP / 32, warp = work_item() / 32;
+  const uint running = warp_running_sum(value, 32);
   if (work_item() % 32 == 31) {
-    space->of_warp[work_item() / 32] = running;
+    space->of_warp[warp] = running;
   }
   meet();
-  group_sum sum = {running - value, 0};
-#pragma unroll
-  for (uint warp = 0; warp < GROUP / 32; warp++) {
-    sum.before += warp < work_item() / 32 ? space->of_warp[warp] : 0;
-    sum.total += space->of_warp[warp];
-  }
+  const uint of_warp = space->of_warp[work_item() % warps];
+  const uint over_warps = warp_running_sum(of_warp, warps);
+  const group_sum sum = {value_of_lane(over_warps - of_warp, warp) + running - value,
+                         value_of_lane(over_warps, warps - 1)};
   return sum;
 }
 
@@ -47,8 +51,10 @@ INLINE void write_shared_word(__global ulong *word, ulong value) {
   *(volatile __global ulong *)word = value;
 }
 
-INLINE void fetch_ahead(const __global void *address) {
-  __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(address));
+INLINE void fetch_ahead(const __global char *begin, const __global char *end) {
+  for (; begin < end; begin += 128) {
+    __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(begin));
+  }
 }
 
 #else
@@ -85,7 +91,7 @@ INLINE ulong read_shared_word(__global ulong *word) { return atom_add(word, 0UL)
 
 INLINE void write_shared_word(__global ulong *word, ulong value) { atom_xchg(word, value); }
 
-INLINE void fetch_ahead(const __global void *address) {}
+INLINE void fetch_ahead(const __global char *begin, const __global char *end) {}
 
 #endif
 

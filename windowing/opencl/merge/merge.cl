@@ -31,7 +31,7 @@ INLINE void judge_entries(const tile *t, const formula *f) {
     inputs loaded[BATCH];
     FOR_ITEMS(i, count, BATCH) {
       sources from = sources_of(t, first + i * GROUP);
-      from.present = is_head(t, first + i * GROUP) ? from.present : 0;
+      from.present = is_head(t->keys + first + i * GROUP) ? from.present : 0;
       loaded[i] = fetch(f, &from);
     }
     FOR_ITEMS(i, count, BATCH) {
@@ -51,14 +51,19 @@ INLINE uint choose_entries(const tile *t, const formula *f) {
   const int count = (int)t->size - (int)first;
   bool is_chosen[ITEMS];
   uint chosen = 0;
-  FOR_ITEMS(i, count, ITEMS) {
-    is_chosen[i] = judges ? t->space->heads[first + i] : is_head(t, first + i);
-    chosen += is_chosen[i];
+  if (count > 0) {
+    FOR_PADDED(i, count, ITEMS) {
+      is_chosen[i] = judges ? i < count && (t->space->heads + first)[i] : is_head(t->keys + first + i);
+      chosen += is_chosen[i];
+    }
   }
-  group_sum sum = group_scan(&t->space->scans[0], chosen);
-  FOR_ITEMS(i, count, ITEMS) {
-    if (is_chosen[i]) {
-      t->space->heads[sum.before++] = first + i;
+  const group_sum sum = group_scan(&t->space->scans[0], chosen);
+  if (count > 0) {
+    __local ushort *next = t->space->heads + sum.before;
+    FOR_PADDED(i, count, ITEMS) {
+      if (is_chosen[i]) {
+        *next++ = first + i;
+      }
     }
   }
   return sum.total;
@@ -138,14 +143,15 @@ merge_tiles(PATTERN_PARAMETERS, program_constants constants, const __global cut 
             __global result_index *indices, __global void *values) {
   __local tile_space space;
   if (work_item() == 0) {
-    const uint number = take_ticket(chain, job.tile_count);
-    space.is_given_up = read_shared_word(chain + SPW_CHAIN_GIVEN_UP) == job.epoch;
-    space.number = number;
+    space.number = take_ticket(chain, job.tile_count);
   }
   if (work_item() == GROUP - 1) {
+    const ulong given_up = read_shared_word(chain + SPW_CHAIN_GIVEN_UP);
     __local pattern *patterns = space.patterns;
     OPERANDS(SHARE_PATTERN)
+    space.is_given_up = given_up == job.epoch;
     space.starts[0] = 0;
+    space.padded_keys[0] = space.padded_keys[1 + CAPACITY] = NO_KEY;
   }
   meet();
 

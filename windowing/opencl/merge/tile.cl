@@ -13,11 +13,11 @@ typedef ulong key;
 typedef uint key;
 #endif
 
-/* No entry has this key, since the highest spot of a line is even. */
-#define NO_KEY ((key)-1)
+/* Follows the last key, as far as a work-item may read. It is even, like those of hidden entries. */
+#define NO_KEY ((key)-2)
 
 typedef struct {
-  key keys[CAPACITY + 1];
+  key padded_keys[1 + CAPACITY + 1];
   ushort slots[OPERAND_COUNT > 1 ? CAPACITY + 1 : 1]; /* where each merged key came from */
   ushort heads[CAPACITY]; /* for each entry of the result, where its merged keys start */
 
@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
   __local tile_space *space;
+  __local key *keys;
   const __global cut *cuts; /* the one before the tile and the one after it, or none */
   long first_line;
   uint lines;       /* that it reads from */
@@ -44,7 +45,7 @@ typedef struct {
 
 INLINE tile open_tile(__local tile_space *space, const spw_merge_job *job,
                       const __global cut *cuts) {
-  tile t = {space, 0, space->number * job->tile_lines, 0, 0, job->place_bits, 0};
+  tile t = {space, space->padded_keys + 1, 0, space->number * job->tile_lines, 0, 0, job->place_bits, 0};
   if (job->tile_lines > 0) {
     t.lines = t.ended_lines = min(job->tile_lines, job->lines - t.first_line);
   } else {
@@ -76,17 +77,23 @@ INLINE void assign_slots(tile *t, const __global long *tables) {
   const uint segments = OPERAND_COUNT * t->lines;
   for (uint first = 0; first < segments; first += GROUP) {
     const uint number = first + work_item();
-    const uint operand = min(number / t->lines, OPERAND_COUNT - 1u);
+    const __local pattern *source = t->space->patterns;
     segment found = {0, 0};
     if (number < segments) {
+      const uint operand = OPERAND_COUNT <= 2 ? number >= t->lines : number / t->lines;
+      source += operand;
       found = locate_in_tile(t, tables, operand, number - operand * t->lines);
     }
     const uint length = min(found.end - found.begin, (position)CAPACITY + 1);
+    if (FETCH_AHEAD && !HAS_STEPS && !HAS_LISTS && length > 0 && length <= CAPACITY) {
+      fetch_ahead(source->values + (ulong)found.begin * source->value_size,
+                  source->values + (ulong)found.end * source->value_size);
+    }
     const group_sum sum = group_scan(&t->space->scans[0], length);
     const uint start = t->size + sum.before;
     if (number < segments) {
-      const bool backwards = runs_backwards(&t->space->patterns[operand]);
-      t->space->origins[number] = backwards ? found.end - 1 + start : found.begin - start;
+      t->space->origins[number] =
+          runs_backwards(source) ? found.end - 1 + start : found.begin - start;
       t->space->starts[number + 1] = start + length;
     }
     t->size += sum.total;
@@ -98,53 +105,62 @@ INLINE void assign_slots(tile *t, const __global long *tables) {
 
 /* A work-item's walk over rising slots. It looks a segment up only on leaving the one before. */
 typedef struct {
-  uint next_segment, end_slot, operand, line;
+  uint next_segment, end_slot;
+  uint operand_end; /* the segment after the operand's last */
+  const __local pattern *source;
+  const __global void *indices;
   position origin;
+  key line_key;
 } slot_walk;
 
 INLINE void walk_to(const tile *t, slot_walk *walk, uint slot) {
   const __local ushort *ends = t->space->starts + 1;
-  uint low = walk->next_segment, high = OPERAND_COUNT * t->lines - 1;
-  for (uint middle = low; ends[low] <= slot; middle = (low + high) / 2) {
-    if (ends[middle] <= slot) {
-      low = middle + 1;
-    } else {
-      high = middle;
+  uint number = walk->next_segment;
+  if (ends[number] <= slot) {
+    uint high = OPERAND_COUNT * t->lines - 1;
+#pragma unroll 1
+    for (number++; number < high;) {
+      const uint middle = (number + high) / 2;
+      const bool is_before = ends[middle] <= slot;
+      number = is_before ? middle + 1 : number;
+      high = is_before ? high : middle;
     }
   }
-  while (OPERAND_COUNT > 1 && low >= (walk->operand + 1) * t->lines) {
-    walk->operand++;
+  for (uint j = 1; j < OPERAND_COUNT && number >= walk->operand_end; j++) {
+    walk->operand_end += t->lines;
+    walk->source++;
   }
-  walk->next_segment = low + 1;
-  walk->end_slot = ends[low];
-  walk->line = low - walk->operand * t->lines;
-  walk->origin = t->space->origins[low];
+  walk->next_segment = number + 1;
+  walk->end_slot = ends[number];
+  walk->indices = walk->source->indices;
+  walk->origin = t->space->origins[number];
+  walk->line_key = (key)(number + t->lines - walk->operand_end) << t->place_bits;
 }
 
-/* Fills in the keys. All of a work-item's loads are under way before it uses the first. */
+/* Fills in the keys, and pads them. All of a work-item's loads are under way before it uses one. */
 INLINE void load_keys(const tile *t, const __global long *tables, position width) {
-  const __local pattern *patterns = t->space->patterns;
-  const int first = work_item() / LANES * (LANES * ITEMS) + work_item() % LANES;
-  const int count = ((int)t->size - first + LANES - 1) / LANES;
-  source_index indices[ITEMS];
-  uint homes[ITEMS];
-  slot_walk walk = {0, 0, 0, 0, 0};
-  FOR_ITEMS(i, count, ITEMS) {
-    const uint slot = first + i * LANES;
-    if (slot >= walk.end_slot) {
-      walk_to(t, &walk, slot);
+  const uint first_of_lanes = work_item() / LANES * (LANES * ITEMS);
+  const uint first = first_of_lanes + work_item() % LANES;
+  if (t->size > 0 && first_of_lanes <= t->size) {
+    source_index indices[ITEMS];
+    const __local pattern *homes[ITEMS];
+    key line_keys[ITEMS];
+    slot_walk walk = {.operand_end = t->lines, .source = t->space->patterns};
+    FOR_PADDED(i, t->size + 1, ITEMS) {
+      const uint slot = min(first + i * LANES, t->size - 1);
+      if (slot >= walk.end_slot) {
+        walk_to(t, &walk, slot);
+      }
+      const position at = position_of(walk.origin, runs_backwards(walk.source), slot);
+      indices[i] = read_index(walk.source, walk.indices, at);
+      homes[i] = walk.source;
+      line_keys[i] = walk.line_key;
     }
-    const __local pattern *source = &patterns[walk.operand];
-    const position at = position_of(walk.origin, runs_backwards(source), slot);
-    indices[i] = read_index(source, source->indices, at);
-    if (FETCH_AHEAD && !HAS_STEPS && !HAS_LISTS) {
-      fetch_ahead(source->values + (ulong)at * source->value_size);
+    __local key *keys = t->keys + first;
+    FOR_PADDED(i, t->size + 1, ITEMS) {
+      const key own = line_keys[i] | (key)spot_of(homes[i], tables, indices[i], width);
+      keys[i * LANES] = i * LANES < (int)(t->size - first) ? own : NO_KEY;
     }
-    homes[i] = walk.line << 8 | walk.operand;
-  }
-  FOR_ITEMS(i, count, ITEMS) {
-    const spot own = spot_of(&patterns[homes[i] & 0xff], tables, indices[i], width);
-    t->space->keys[first + i * LANES] = (key)(homes[i] >> 8) << t->place_bits | (key)own;
   }
   meet();
 }
@@ -168,7 +184,7 @@ INLINE uint merge_path(const __local key *keys, uint split, uint end, uint count
 /* Merges an operand's run into all that lies before it. Each work-item makes ITEMS keys in a row;
  * an odd number keeps them off one another's memory banks. */
 INLINE void merge_run(const tile *t, uint operand) {
-  __local key *keys = t->space->keys;
+  __local key *keys = t->keys;
   const uint split = run_end(t, operand - 1), end = run_end(t, operand);
   const uint first = work_item() * ITEMS;
   const int count = (int)end - (int)first;
@@ -178,35 +194,36 @@ INLINE void merge_run(const tile *t, uint operand) {
     uint left = merge_path(keys, split, end, first), right = split + first - left;
     key left_key = left < split ? keys[left] : NO_KEY;
     key right_key = right < end ? keys[right] : NO_KEY;
-    FOR_ITEMS(i, count, ITEMS) {
+    FOR_PADDED(i, count, ITEMS) {
       const bool takes_left = left_key <= right_key;
       const uint taken = takes_left ? left : right;
       merged[i] = min(left_key, right_key);
-      slots[i] = operand > 1 && takes_left ? t->space->slots[taken] : taken;
+      slots[i] = operand > 1 && takes_left && left < split ? t->space->slots[taken] : taken;
       const key next = taken + 1 < (takes_left ? split : end) ? keys[taken + 1] : NO_KEY;
-      left += takes_left;
-      right += !takes_left;
+      left = takes_left ? taken + 1 : left;
+      right = takes_left ? right : taken + 1;
       left_key = takes_left ? next : left_key;
       right_key = takes_left ? right_key : next;
     }
   }
   meet();
-  FOR_ITEMS(i, count, ITEMS) {
-    keys[first + i] = merged[i];
-    t->space->slots[first + i] = slots[i];
+  if (count > 0) {
+    FOR_PADDED(i, count, ITEMS) {
+      if (operand == OPERAND_COUNT - 1 || i < count) {
+        (keys + first)[i] = merged[i];
+        (t->space->slots + first)[i] = slots[i];
+      }
+    }
   }
   meet();
 }
 
-/* Whether the merged key at `at` is the first of a place that the window shows. */
-INLINE bool is_head(const tile *t, uint at) {
-  const key own = t->space->keys[at];
-  return (own & 1) != 0 && (at == 0 || t->space->keys[at - 1] != own);
-}
+/* Whether a merged key is the first of a place that the window shows. */
+INLINE bool is_head(const __local key *at) { return (at[0] & 1) & (at[0] != at[-1]); }
 
 INLINE sources sources_of(const tile *t, uint head) {
   const __local tile_space *space = t->space;
-  const key own = space->keys[head];
+  const key own = t->keys[head];
   const uint line = own >> t->place_bits;
   sources found;
   found.present = 0;
@@ -214,18 +231,18 @@ INLINE sources sources_of(const tile *t, uint head) {
 #pragma unroll
   for (uint j = 0; j < OPERAND_COUNT; j++) {
     const uint slot = OPERAND_COUNT > 1 ? space->slots[head] : head;
-    const bool is_present = has_more && (j == OPERAND_COUNT - 1 || slot < run_end(t, j));
+    const bool is_present = has_more & (j == OPERAND_COUNT - 1 || slot < run_end(t, j));
     found.at[j] =
         position_of(space->origins[j * t->lines + line], runs_backwards(&space->patterns[j]), slot);
     found.present |= (uint)is_present << j;
     head += is_present;
-    has_more = has_more && head < t->size && space->keys[head] == own;
+    has_more = has_more & (t->keys[head] == own);
   }
   return found;
 }
 
 INLINE ulong place_of(const tile *t, uint head) {
-  return (t->space->keys[head] & (NO_KEY >> (8 * sizeof(key) - t->place_bits))) >> 1;
+  return (t->keys[head] & (NO_KEY >> (8 * sizeof(key) - t->place_bits))) >> 1;
 }
 
 /* How many of the tile's `count` result entries lie in its first `lines` lines. */
@@ -233,7 +250,7 @@ INLINE uint count_in_lines(const tile *t, uint count, uint lines) {
   uint low = 0, high = count;
   while (low < high) {
     const uint middle = (low + high) / 2;
-    if (t->space->keys[t->space->heads[middle]] >> t->place_bits < lines) {
+    if (t->keys[t->space->heads[middle]] >> t->place_bits < lines) {
       low = middle + 1;
     } else {
       high = middle;
