@@ -26,10 +26,14 @@ INLINE position count_through(const __local pattern *operand, const __global lon
   const __local spw_merge_window *window = &operand->window;
   const long index =
       is_listed(operand) ? tables[window->items + place] : window->start + place * window->step;
-  if (runs_backwards(operand)) {
-    return within.end - search(operand, within, index, interpolate(within, 1 - share, 1));
+  if (within.begin == within.end) {
+    return 0;
   }
-  return search(operand, within, index + 1, interpolate(within, share, 1)) - within.begin;
+  const bool backwards = runs_backwards(operand);
+  const position guess = interpolate(within, backwards ? 1 - share : share, 1);
+  const source_index target = backwards ? index : index + 1;
+  const position split = bisect(operand, probe(operand, within, target, guess), target);
+  return backwards ? within.end - split : split - within.begin;
 }
 
 /* Splits a segment after `count` entries in the window's order, and keeps one of the two parts. */

@@ -51,10 +51,8 @@ INLINE void write_shared_word(__global ulong *word, ulong value) {
   *(volatile __global ulong *)word = value;
 }
 
-INLINE void fetch_ahead(const __global char *begin, const __global char *end) {
-  for (; begin < end; begin += 128) {
-    __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(begin));
-  }
+INLINE void fetch_ahead(const __global void *address) {
+  __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
 #else
@@ -91,7 +89,7 @@ INLINE ulong read_shared_word(__global ulong *word) { return atom_add(word, 0UL)
 
 INLINE void write_shared_word(__global ulong *word, ulong value) { atom_xchg(word, value); }
 
-INLINE void fetch_ahead(const __global char *begin, const __global char *end) {}
+INLINE void fetch_ahead(const __global void *address) {}
 
 #endif
 
@@ -129,15 +127,12 @@ INLINE ulong await_link(__global ulong *chain, ulong epoch, long tile) {
   return link & (2 * LINK_IS_RUNNING - 1);
 }
 
-/* Publishes the tile's count, and returns the sum of all earlier tiles' counts. Each work-item
+/* For a tile that has published its count: the sum of all earlier tiles' counts. Each work-item
  * reads one earlier link, nearest first. One scan then adds up the tiles' own counts in its low
  * bits and counts running totals in its high bits, which singles out the nearest of those. */
 INLINE ulong look_back(__global ulong *chain, ulong epoch, uint tile, uint count,
                        __local scan_space *space, __local ulong *answer) {
   const uint one_running = 1u << SPW_GROUP_SUM_BITS;
-  if (work_item() == 0) {
-    publish_link(chain, epoch, tile, count);
-  }
   ulong passed = 0;
   long nearest = (long)tile - 1;
   group_sum sum;

@@ -90,33 +90,47 @@ INLINE void write_trace(const tile *t, const formula *f, uint count, __global po
 
 #else
 
-INLINE void write_offsets(const tile *t, uint count, ulong earlier,
-                          __global result_index *offsets) {
-  if (t->space->number == 0 && work_item() == 0) {
-    offsets[0] = 0;
+#define BATCHES ((ITEMS + BATCH - 1) / BATCH)
+
+/* Work-item w has the tile's entries w, w + GROUP, and so on. */
+INLINE int own_entries(uint count) {
+  return min((count + GROUP - 1 - work_item()) / GROUP, (uint)ITEMS);
+}
+
+/* Does all that does not depend on where the tile's entries go, while earlier tiles catch up. */
+INLINE void compute_entries(const tile *t, const formula *f, uint count, result_value *results) {
+  const __local ushort *heads = t->space->heads + work_item();
+  const int own = own_entries(count);
+  FOR_ITEMS(batch, (own + BATCH - 1) / BATCH, BATCHES) {
+    const int done = batch * BATCH;
+    inputs loaded[BATCH];
+    FOR_ITEMS(i, own - done, BATCH) {
+      const sources from = sources_of(t, heads[(done + i) * GROUP]);
+      loaded[i] = fetch(f, &from);
+    }
+    FOR_ITEMS(i, own - done, BATCH) { results[done + i] = compute(f, loaded[i]).value; }
   }
-  /* The last work-items have the fewest entries to write. */
-  for (uint ended = GROUP - work_item(); ended <= t->ended_lines; ended += GROUP) {
-    offsets[t->first_line + ended] = earlier + count_in_lines(t, count, ended);
+  /* The last work-items have the fewest entries. */
+  for (uint lines = GROUP - work_item(); lines <= t->ended_lines; lines += GROUP) {
+    t->space->line_ends[lines] = count_in_lines(t, count, lines);
   }
 }
 
-/* Neighbouring work-items write neighbouring entries, starting on a boundary of LANES of them. */
-INLINE void write_entries(const tile *t, const formula *f, int count, ulong earlier,
+INLINE void write_entries(const tile *t, uint count, const result_value *results,
                           __global result_index *indices, __global result_value *values) {
-  int first = (int)work_item() - (int)(earlier % LANES);
-  for (first += first < 0 ? GROUP : 0; first < count; first += BATCH * GROUP) {
-    const int left = (uint)(count - first + GROUP - 1) / GROUP;
-    inputs loaded[BATCH];
-    FOR_ITEMS(i, left, BATCH) {
-      const uint head = t->space->heads[first + i * GROUP];
-      const sources from = sources_of(t, head);
-      loaded[i] = fetch(f, &from);
-      (indices + earlier + first)[i * GROUP] = place_of(t, head);
-    }
-    FOR_ITEMS(i, left, BATCH) {
-      (values + earlier + first)[i * GROUP] = compute(f, loaded[i]).value;
-    }
+  const __local ushort *heads = t->space->heads + work_item();
+  FOR_ITEMS(i, own_entries(count), ITEMS) {
+    (values + work_item())[i * GROUP] = results[i];
+    (indices + work_item())[i * GROUP] = place_of(t, heads[i * GROUP]);
+  }
+}
+
+INLINE void write_offsets(const tile *t, ulong earlier, __global result_index *offsets) {
+  if (t->space->number == 0 && work_item() == 0) {
+    offsets[0] = 0;
+  }
+  for (uint lines = GROUP - work_item(); lines <= t->ended_lines; lines += GROUP) {
+    offsets[t->first_line + lines] = earlier + t->space->line_ends[lines];
   }
 }
 
@@ -169,6 +183,14 @@ merge_tiles(PATTERN_PARAMETERS, program_constants constants, const __global cut 
   }
   const formula f = FORMULA;
   const uint count = choose_entries(&t, &f);
+  if (work_item() == 0) {
+    publish_link(chain, job.epoch, space.number, count);
+  }
+  meet();
+#if !TRACES
+  result_value results[BATCHES * BATCH];
+  compute_entries(&t, &f, count, results);
+#endif
   const ulong earlier =
       look_back(chain, job.epoch, space.number, count, &space.scans[1], &space.earlier_entries);
   if (space.number == job.tile_count - 1 && work_item() == 0) {
@@ -178,8 +200,8 @@ merge_tiles(PATTERN_PARAMETERS, program_constants constants, const __global cut 
 #if TRACES
     write_trace(&t, &f, count, (__global position *)values + earlier, job.room);
 #else
-    write_entries(&t, &f, count, earlier, indices, values);
-    write_offsets(&t, count, earlier, offsets);
+    write_entries(&t, count, results, indices + earlier, (__global result_value *)values + earlier);
+    write_offsets(&t, earlier, offsets);
 #endif
   }
 }

@@ -14,8 +14,7 @@ typedef struct spw_merge_window {
    * list at `outer_start`. */
   int64_t outer_start, outer_step;
 
-  /* A line's entries are searched for the indices from `first` to before `end`. A bound of 0 is not
-   * searched for. */
+  /* The indices from `first` to before `end` are read. */
   int64_t first, end, source_width;
 
   /* Place i shows index `start + i * step`. The step is 0 for a rising list that begins at `start`.

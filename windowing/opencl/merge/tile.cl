@@ -26,6 +26,7 @@ typedef struct {
   ushort starts[SEGMENTS + 1];
   position origins[SEGMENTS];
 
+  ushort line_ends[SEGMENTS / OPERAND_COUNT + 1]; /* in entries of the result */
   pattern patterns[OPERAND_COUNT];
   scan_space scans[2];
   ulong earlier_entries;
@@ -72,33 +73,34 @@ INLINE segment locate_in_tile(const tile *t, const __global long *tables, uint o
   return locate(source, tables, t->first_line + line, backwards ? to : from, backwards ? from : to);
 }
 
+INLINE uint operand_of(const tile *t, uint segment_number) {
+  return OPERAND_COUNT <= 2 ? segment_number >= t->lines : segment_number / t->lines;
+}
+
 /* Gives each segment its slots, and sets the tile's size. That may exceed the capacity. */
 INLINE void assign_slots(tile *t, const __global long *tables) {
-  const uint segments = OPERAND_COUNT * t->lines;
-  for (uint first = 0; first < segments; first += GROUP) {
-    const uint number = first + work_item();
-    const __local pattern *source = t->space->patterns;
-    segment found = {0, 0};
-    if (number < segments) {
-      const uint operand = OPERAND_COUNT <= 2 ? number >= t->lines : number / t->lines;
-      source += operand;
-      found = locate_in_tile(t, tables, operand, number - operand * t->lines);
-    }
-    const uint length = min(found.end - found.begin, (position)CAPACITY + 1);
-    if (FETCH_AHEAD && !HAS_STEPS && !HAS_LISTS && length > 0 && length <= CAPACITY) {
-      fetch_ahead(source->values + (ulong)found.begin * source->value_size,
-                  source->values + (ulong)found.end * source->value_size);
-    }
-    const group_sum sum = group_scan(&t->space->scans[0], length);
-    const uint start = t->size + sum.before;
-    if (number < segments) {
-      t->space->origins[number] =
-          runs_backwards(source) ? found.end - 1 + start : found.begin - start;
-      t->space->starts[number + 1] = start + length;
-    }
-    t->size += sum.total;
-    meet();
+  __local tile_space *space = t->space;
+  const uint segments = OPERAND_COUNT * t->lines, share = (segments + GROUP - 1) / GROUP;
+  const uint first = work_item() * share, end = min(first + share, segments);
+  uint held = 0;
+#pragma unroll 1
+  for (uint number = first; number < end; number++) {
+    const uint operand = operand_of(t, number);
+    const __local pattern *source = &space->patterns[operand];
+    const segment found = locate_in_tile(t, tables, operand, number - operand * t->lines);
+    space->origins[number] = runs_backwards(source) ? found.end - 1 + held : found.begin - held;
+    held = min(held + (found.end - found.begin), (position)CAPACITY + 1);
+    space->starts[number + 1] = held;
   }
+  const group_sum sum = group_scan(&space->scans[0], held);
+#pragma unroll 1
+  for (uint number = first; number < end; number++) {
+    const bool backwards = runs_backwards(&space->patterns[operand_of(t, number)]);
+    space->origins[number] = position_of(space->origins[number], !backwards, sum.before);
+    space->starts[number + 1] += sum.before;
+  }
+  t->size = sum.total;
+  meet();
 }
 
 /* ---- 2. Load -------------------------------------------------------------------------------- */
@@ -153,6 +155,9 @@ INLINE void load_keys(const tile *t, const __global long *tables, position width
       }
       const position at = position_of(walk.origin, runs_backwards(walk.source), slot);
       indices[i] = read_index(walk.source, walk.indices, at);
+      if (FETCH_AHEAD && !HAS_STEPS && !HAS_LISTS) {
+        fetch_ahead(walk.source->values + (ulong)at * walk.source->value_size);
+      }
       homes[i] = walk.source;
       line_keys[i] = walk.line_key;
     }

@@ -59,33 +59,38 @@ typedef struct {
   position begin, end;
 } segment;
 
-/* The first entry of `within` whose index is at least `target`, or its end. Loads that do not
- * depend on one another cost the latency of one, so it first probes all round a guess. The
- * bisection that follows is then short, and hits the cache. */
-INLINE position search(const __local pattern *operand, segment within, source_index target,
-                       position guess) {
-  const __global void *indices = operand->indices;
-  position low = within.begin, high = within.end;
-  if (GROUP > 1 && high - low > 4) {
+/* A search for the first entry whose index is at least `target` keeps a range that holds it, or ends
+ * with it. Loads that do not depend on one another cost the latency of one, so a GPU first probes
+ * all round a guess. The bisection that follows is then short, and hits the cache.
+ * `within` is not empty. */
+INLINE segment probe(const __local pattern *operand, segment within, source_index target,
+                     position guess) {
+  segment range = within;
+  if (GROUP > 1) {
     const int reach[] = {-28, -12, -4, 4, 12, 28};
-    const long centre = clamp(guess, low, high);
+    const position centre = clamp(guess, within.begin, within.end - 1);
 #pragma unroll
     for (int i = 0; i < 6; i++) {
-      const position at = clamp(centre + reach[i], (long)within.begin, (long)within.end - 1);
-      const bool is_below = read_index(operand, indices, at) < target;
-      low = is_below ? max(low, at + 1) : low;
-      high = is_below ? high : min(high, at);
+      const position at = reach[i] < 0 ? centre - min(centre - within.begin, (position)-reach[i])
+                                       : min(centre + reach[i], within.end - 1);
+      const bool is_below = read_index(operand, operand->indices, at) < target;
+      range.begin = is_below ? at + 1 : range.begin;
+      range.end = is_below ? range.end : min(range.end, at);
     }
   }
-  while (low < high) {
-    const position middle = low + (high - low) / 2;
-    if (read_index(operand, indices, middle) < target) {
-      low = middle + 1;
+  return range;
+}
+
+INLINE position bisect(const __local pattern *operand, segment range, source_index target) {
+  while (range.begin < range.end) {
+    const position middle = (range.begin + range.end) / 2;
+    if (read_index(operand, operand->indices, middle) < target) {
+      range.begin = middle + 1;
     } else {
-      high = middle;
+      range.end = middle;
     }
   }
-  return low;
+  return range.begin;
 }
 
 /* The entry that lies `part` of `whole` into the segment, if its indices are evenly spread. */
@@ -106,15 +111,14 @@ INLINE segment locate(const __local pattern *operand, const __global long *table
                       position begin, position end) {
   const segment whole = whole_line(operand, tables, line);
   segment found = {begin == UNKNOWN ? whole.begin : begin, end == UNKNOWN ? whole.end : end};
-#pragma unroll 1
-  for (int side = 0; side < 2; side++) {
-    const source_index bound = side == 0 ? operand->window.first : operand->window.end;
-    if (bound != 0 && (side == 0 ? begin : end) == UNKNOWN) {
-      const position guess = interpolate(whole, bound, operand->window.source_width);
-      const position at = search(operand, found, bound, guess);
-      found.begin = side == 0 ? at : found.begin;
-      found.end = side == 0 ? found.end : at;
-    }
+  const source_index first = operand->window.first, span_end = operand->window.end;
+  const source_index width = operand->window.source_width;
+  if (found.begin < found.end &&
+      ((first > 0 && begin == UNKNOWN) || (span_end < width && end == UNKNOWN))) {
+    const segment near_begin = probe(operand, found, first, interpolate(whole, first, width));
+    const segment near_end = probe(operand, found, span_end, interpolate(whole, span_end, width));
+    found.begin = first > 0 ? bisect(operand, near_begin, first) : found.begin;
+    found.end = span_end < width ? bisect(operand, near_end, span_end) : found.end;
   }
   return found;
 }

@@ -98,13 +98,12 @@ static spw_status describe(spw_merge_pass *pass, int number, table_builder *tabl
   const spw_span span = spw_axis_span(&operand->inner);
   window->source_width = spw_inner_size(source);
   window->first = span.first > UNSEARCHED_MARGIN ? span.first : 0;
-  window->end = window->source_width - span.end > UNSEARCHED_MARGIN ? span.end : 0;
+  window->end =
+      window->source_width - span.end > UNSEARCHED_MARGIN ? span.end : window->source_width;
 
   const double per_index = (double)source->entries / (double)window->source_width *
                            ((double)operand->outer.count / (double)spw_outer_size(source));
-  const int64_t indices_read =
-      (window->end > 0 ? window->end : window->source_width) - window->first;
-  pass->expected_reads += per_index * (double)indices_read;
+  pass->expected_reads += per_index * (double)(window->end - window->first);
   pass->expected_shown[number] = per_index * (double)operand->inner.count;
   pass->wide_operands += source->index_bits == 64;
   return SPW_OK;
