@@ -16,9 +16,8 @@
 /* docs/opencl-merge.md says what each of these does. */
 #define SPW_MERGE_PARAMETERS(X)                          \
   X(group_size,    128,     1, 32, 64, 128, 256, 512)    \
-  X(items,         9,       3, 5, 7, 9, 11, 13, 15)      \
-  X(small_items,   3,       1, 3, 5)                     \
-  X(small_tiles,   4,       0, 2, 4, 8, 16)              \
+  X(items,         9,       3, 5, 7, 9, 11, 13, 15, 19)  \
+  X(small_tiles,   3,       0, 1, 2, 3, 4, 8)            \
   X(segments,      512,     128, 256, 512, 1024, 2048)   \
   X(batch,         3,       1, 2, 3, 4, 5, 8)            \
   X(fetch_ahead,   1,       0, 1)                        \
@@ -32,8 +31,7 @@
   X(transpose, SPW_TRANSPOSE_PARAMETERS, p.group_side * p.group_side,                            \
     bytes * p.group_side * p.work_per_item * (p.group_side * p.work_per_item + p.padding))     \
   X(merge,     SPW_MERGE_PARAMETERS,     p.group_size,                                           \
-    12 * p.group_size * (p.items > p.small_items ? p.items : p.small_items) + 10 * p.segments +  \
-    8 * p.group_size + 5120)
+    8 * p.group_size * p.items + 8 * p.segments)
 /* clang-format on */
 
 enum { SPW_MAX_PARAMETERS = 12, SPW_MAX_ALLOWED_VALUES = 12 };

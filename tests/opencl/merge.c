@@ -9,10 +9,9 @@
 
 /* The two shapes that the kernels take. */
 static const spw_merge_parameters AS_CPU = {
-    .group_size = 1, .items = 3, .small_items = 3, .segments = 128, .batch = 1, .refill_batch = 1};
+    .group_size = 1, .items = 3, .segments = 128, .batch = 1, .refill_batch = 1};
 static const spw_merge_parameters AS_GPU = {.group_size = 64,
                                             .items = 3,
-                                            .small_items = 3,
                                             .segments = 128,
                                             .batch = 2,
                                             .fetch_ahead = 1,

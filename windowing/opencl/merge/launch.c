@@ -63,6 +63,10 @@ spw_status spw_merge_run(spw_merge_pass *pass, spw_cl_buffer *offsets, spw_cl_bu
   spw_cl_buffer *chain = NULL;
   spw_cl_buffer *mailbox = NULL;
   spw_cl_kernel *kernel = NULL;
+  if (pass->job.tile_count > INT32_MAX) {
+    return SPW_FAIL(SPW_ERROR_LIMIT, "the window is too large for one pass on %s; split it",
+                    spw_cl_info(cl)->name);
+  }
   pass->job.room = room;
   SPW_TRY(spw_merge_tile_kernel(pass, &kernel));
   SPW_TRY(prepare_chain(cl, &pass->job, &chain));

@@ -174,7 +174,7 @@ INLINE void load_keys(const tile *t, const __global long *tables, position width
 
 /* How many of the first `count` merged keys come from the run before `split`, which wins ties. */
 INLINE uint merge_path(const __local key *keys, uint split, uint end, uint count) {
-  uint low = sub_sat(count, end - split), high = min(count, split);
+  uint low = max(count, end - split) - (end - split), high = min(count, split);
   while (low < high) {
     const uint middle = (low + high) / 2;
     if (keys[middle] <= keys[split + count - 1 - middle]) {

@@ -20,10 +20,22 @@ static int64_t capacity_of(const spw_merge_pass *pass) {
   return pass->items * pass->parameters.group_size;
 }
 
+/* As near to `items` as the kernel's limits and the device's local memory allow. */
 static void set_items(spw_merge_pass *pass, int64_t items) {
-  const int64_t fewest = spw_divide_up(FEWEST_SLOTS_PER_OPERAND * pass->program->operand_count,
-                                       pass->parameters.group_size);
-  pass->items = spw_max(items * spw_merge_stand_ins(pass), fewest);
+  enum { SEGMENT_BYTES = 12, PATTERN_BYTES = 128, WORK_ITEM_BYTES = 9, OTHER_BYTES = 128 };
+  const int64_t group_size = pass->parameters.group_size;
+  const int64_t operands = pass->program->operand_count;
+  const int64_t segments = spw_merge_segments(pass);
+  const bool keys_may_be_wide = pass->job.place_bits + spw_bits_below(segments / operands) > 32;
+  const int64_t slot_bytes = 2 * sizeof(int16_t) + (keys_may_be_wide ? 8 : 4);
+  const int64_t free_bytes = spw_cl_traits_of(pass->context->cl)->local_bytes -
+                             SEGMENT_BYTES * segments - PATTERN_BYTES * operands -
+                             WORK_ITEM_BYTES * group_size - OTHER_BYTES;
+  const int64_t most_slots =
+      spw_min(free_bytes / slot_bytes, (1 << SPW_LINK_SUM_BITS) / SPW_LINKS_AT_ONCE - 1);
+  const int64_t most_odd = (most_slots / group_size - 1) | 1;
+  pass->items = spw_max(spw_min(items * spw_merge_stand_ins(pass), most_odd),
+                        spw_divide_up(FEWEST_SLOTS_PER_OPERAND * operands, group_size));
 }
 
 /* The most lines in a tile, if `wanted` would be best. Narrow keys are worth somewhat fewer. */
@@ -52,20 +64,30 @@ static int64_t lines_that_fit(const spw_merge_pass *pass) {
   return (int64_t)fmin(lines, safe_load(pass) * lines / fmax(pass->expected_reads, 1));
 }
 
+/* Small tiles finish sooner, if the device can run them all at once. They also keep more work-items
+ * busy if lines are so short that a tile runs out of segments first. */
+static int64_t choose_items(spw_merge_pass *pass, int64_t units) {
+  const spw_merge_parameters *parameters = &pass->parameters;
+  const int64_t most_lines = spw_merge_segments(pass) / pass->program->operand_count;
+  for (int64_t items = 1; items < parameters->items && parameters->small_tiles > 0; items = 2 * items + 1) {
+    set_items(pass, items);
+    const int64_t lines = lines_that_fit(pass);
+    if (lines * units * parameters->small_tiles >= pass->job.lines || lines >= most_lines) {
+      return items;
+    }
+  }
+  return parameters->items;
+}
+
 spw_status spw_merge_choose_tiles(spw_merge_pass *pass) {
   spw_merge_job *job = &pass->job;
   job->lines = spw_outer_size(&pass->program->result);
   job->width = spw_inner_size(&pass->program->result);
   job->place_bits = spw_bits_below(2 * job->width + 1);
 
-  /* What fits the device all at once is a matter of latency, and small tiles finish sooner. */
   const int64_t units = spw_cl_info(pass->context->cl)->compute_units;
-  set_items(pass, pass->parameters.small_items);
-  int64_t lines = lines_that_fit(pass);
-  if (lines * units * pass->parameters.small_tiles < job->lines) {
-    set_items(pass, pass->parameters.items);
-    lines = lines_that_fit(pass);
-  }
+  set_items(pass, choose_items(pass, units));
+  const int64_t lines = lines_that_fit(pass);
   if (lines == 0) {
     return spw_merge_cut_tiles(pass);
   }
