@@ -10,12 +10,8 @@
 /* The two shapes that the kernels take. */
 static const spw_merge_parameters AS_CPU = {
     .group_size = 1, .items = 3, .segments = 128, .batch = 1, .refill_batch = 1};
-static const spw_merge_parameters AS_GPU = {.group_size = 64,
-                                            .items = 3,
-                                            .segments = 128,
-                                            .batch = 2,
-                                            .fetch_ahead = 1,
-                                            .refill_batch = 2};
+static const spw_merge_parameters AS_GPU = {
+    .group_size = 64, .items = 3, .segments = 128, .batch = 2, .fetch_ahead = 1, .refill_batch = 2};
 
 /* Everything is kept twice, for these two. */
 enum { DEVICE, REFERENCE, SIDES };
@@ -175,7 +171,7 @@ static spw_index draw_columns(int operand, int64_t length, int64_t count) {
 
 static void check_family(family kind, int draw_count) {
   static const double densities[] = {0.002, 0.03, 0.3, 0.95};
-  const char *more = getenv("SPWIN_TEST_DRAWS");
+  const char *more = getenv("SPWIN_DRAWS");
   for (int draw = 0; draw < (more != NULL ? strtol(more, NULL, 10) : draw_count); draw++) {
     test_set_note("draw %d of %d operands with %s", draw, kind.operands, kind.symbols);
     const int64_t rows = 1 + test_below(&draws, draw % 2 == 0 ? 6 : 150);

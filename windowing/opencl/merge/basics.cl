@@ -9,9 +9,9 @@
 /* Work-items that run in step, and so should touch neighbouring addresses. */
 #define LANES (GROUP < 32 ? GROUP : 32)
 
-/* Loops over the first `count` of a work-item's `most` private items. A GPU keeps those in registers
- * only if the loop is unrolled, and FOR_PADDED saves it the branches by running on to `most`. A CPU
- * has groups of one work-item with very many items. */
+/* Loops over the first `count` of a work-item's `most` private items. A GPU keeps those in
+ * registers only if the loop is unrolled, and FOR_PADDED saves it the branches by running on to
+ * `most`. A CPU has groups of one work-item with very many items. */
 #if GROUP > 1
 #define FOR_PADDED(i, count, most) _Pragma("unroll") for (int i = 0; i < most; i++)
 #define FOR_ITEMS(i, count, most) FOR_PADDED(i, count, most) if (i < count)

@@ -1,4 +1,5 @@
-/* Cutting uneven lines into tiles of nearly equal weight, through the middle of a line if need be. */
+/* Cutting uneven lines into tiles of nearly equal weight, through the middle of a line if need be.
+ */
 #include "windowing/opencl/merge/basics.cl"
 
 #include "windowing/opencl/merge/window.cl"
@@ -52,8 +53,7 @@ INLINE void advance(const __local pattern *patterns, const __global long *tables
   position counts[OPERAND_COUNT];
   long low = 0, high = job->width + 1;
   for (int round = 0; wanted > job->tolerance && high - low > 1; round++) {
-    const float share =
-        round % 3 == 2 ? 0.5f : (float)(wanted - job->tolerance / 2) / (float)held;
+    const float share = round % 3 == 2 ? 0.5f : (float)(wanted - job->tolerance / 2) / (float)held;
     const long middle = clamp(low + (long)(share * (float)(high - low)), low + 1, high - 1);
     long passed = 0;
     for (int j = 0; j < OPERAND_COUNT; j++) {

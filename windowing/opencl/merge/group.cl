@@ -150,9 +150,9 @@ INLINE link_sum await_links(__global ulong *chain, ulong epoch, int nearest) {
   return sum;
 }
 
-/* For a tile that has published its count: the sum of all earlier tiles' counts. The work-items read
- * the earlier links, nearest first. One scan then adds up the tiles' own counts in its low bits and
- * counts running totals in its high bits, which singles out the nearest of those. */
+/* For a tile that has published its count: the sum of all earlier tiles' counts. The work-items
+ * read the earlier links, nearest first. One scan then adds up the tiles' own counts in its low
+ * bits and counts running totals in its high bits, which singles out the nearest of those. */
 INLINE ulong look_back(__global ulong *chain, ulong epoch, uint tile, uint count,
                        __local scan_space *space, __local ulong *answer) {
   const uint one_running = 1u << SPW_LINK_SUM_BITS;

@@ -41,7 +41,8 @@ INLINE void judge_entries(const tile *t, const formula *f) {
   meet();
 }
 
-/* Lists the tile's entries in `heads`, and counts them. The group must meet before it reads them. */
+/* Lists the tile's entries in `heads`, and counts them. The group must meet before it reads them.
+ */
 INLINE uint choose_entries(const tile *t, const formula *f) {
   const bool judges = PRUNES && !TRACES;
   if (judges) {
@@ -53,7 +54,8 @@ INLINE uint choose_entries(const tile *t, const formula *f) {
   uint chosen = 0;
   if (count > 0) {
     FOR_PADDED(i, count, ITEMS) {
-      is_chosen[i] = judges ? i < count && (t->space->heads + first)[i] : is_head(t->keys + first + i);
+      is_chosen[i] =
+          judges ? i < count && (t->space->heads + first)[i] : is_head(t->keys + first + i);
       chosen += is_chosen[i];
     }
   }

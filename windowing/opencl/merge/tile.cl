@@ -1,8 +1,9 @@
 /* A tile's indices, merged in local memory.
  *
  * Each entry that the tile reads gets a slot: operand by operand, line by line, in the window's
- * order. Its key is its line within the tile above its spot. Each operand's keys are thus one sorted
- * run, however many lines they span, and merging the runs brings the entries of one place together.
+ * order. Its key is its line within the tile above its spot. Each operand's keys are thus one
+ * sorted run, however many lines they span, and merging the runs brings the entries of one place
+ * together.
  */
 
 #define CAPACITY (GROUP * ITEMS)
@@ -13,7 +14,8 @@ typedef ulong key;
 typedef uint key;
 #endif
 
-/* Follows the last key, as far as a work-item may read. It is even, like those of hidden entries. */
+/* Follows the last key, as far as a work-item may read. It is even, like those of hidden entries.
+ */
 #define NO_KEY ((key)-2)
 
 typedef struct {
@@ -46,7 +48,8 @@ typedef struct {
 
 INLINE tile open_tile(__local tile_space *space, const spw_merge_job *job,
                       const __global cut *cuts) {
-  tile t = {space, space->padded_keys + 1, 0, space->number * job->tile_lines, 0, 0, job->place_bits, 0};
+  tile t = {space, space->padded_keys + 1, 0, space->number * job->tile_lines, 0,
+            0,     job->place_bits,        0};
   if (job->tile_lines > 0) {
     t.lines = t.ended_lines = min(job->tile_lines, job->lines - t.first_line);
   } else {

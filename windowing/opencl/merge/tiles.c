@@ -69,7 +69,8 @@ static int64_t lines_that_fit(const spw_merge_pass *pass) {
 static int64_t choose_items(spw_merge_pass *pass, int64_t units) {
   const spw_merge_parameters *parameters = &pass->parameters;
   const int64_t most_lines = spw_merge_segments(pass) / pass->program->operand_count;
-  for (int64_t items = 1; items < parameters->items && parameters->small_tiles > 0; items = 2 * items + 1) {
+  for (int64_t items = 1; items < parameters->items && parameters->small_tiles > 0;
+       items = 2 * items + 1) {
     set_items(pass, items);
     const int64_t lines = lines_that_fit(pass);
     if (lines * units * parameters->small_tiles >= pass->job.lines || lines >= most_lines) {

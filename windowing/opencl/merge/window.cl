@@ -59,10 +59,10 @@ typedef struct {
   position begin, end;
 } segment;
 
-/* A search for the first entry whose index is at least `target` keeps a range that holds it, or ends
- * with it. Loads that do not depend on one another cost the latency of one, so a GPU first probes
- * all round a guess. The bisection that follows is then short, and hits the cache.
- * `within` is not empty. */
+/* A search for the first entry whose index is at least `target` keeps a range that holds it, or
+ * ends with it. Loads that do not depend on one another cost the latency of one, so a GPU first
+ * probes all round a guess. The bisection that follows is then short, and hits the cache. `within`
+ * is not empty. */
 INLINE segment probe(const __local pattern *operand, segment within, source_index target,
                      position guess) {
   segment range = within;
