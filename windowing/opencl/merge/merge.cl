@@ -41,8 +41,7 @@ INLINE void judge_entries(const tile *t, const formula *f) {
   meet();
 }
 
-/* Lists the tile's entries in `heads`, and counts them. The group must meet before it reads them.
- */
+/* Counts the tile's entries, and lists them in `heads` for after the group's next meeting. */
 INLINE uint choose_entries(const tile *t, const formula *f) {
   const bool judges = PRUNES && !TRACES;
   if (judges) {

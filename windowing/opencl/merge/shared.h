@@ -17,12 +17,11 @@ typedef struct spw_merge_window {
   /* The indices from `first` to before `end` are read. */
   int64_t first, end, source_width;
 
-  /* Place i shows index `start + i * step`. The step is 0 for a rising list that begins at `start`.
-   */
+  /* Place i shows index `start + i * step`. A step of 0 is a rising list from `start` on. */
   int64_t start, step;
 
-  /* A range: n / |step| is (n * reciprocal) >> shift for n below 2^31. A list: as in spw_inverse.
-   */
+  /* A range: n / |step| is (n * reciprocal) >> shift for n below 2^31.
+   * A list: the members of its spw_inverse. */
   int64_t reciprocal, shift;
   int64_t bucket_count, buckets, items;
 } spw_merge_window;
