@@ -354,3 +354,38 @@ Test(merge, dropping_zeros_keeps_what_differs) {
   spw_tensor_free(dropped[DEVICE]);
   spw_tensor_free(dropped[REFERENCE]);
 }
+
+/* ---- Faults --------------------------------------------------------------------------------- */
+
+static spw_status plan_and_refill(void *expr) {
+  spw_plan *plan = NULL;
+  spw_status status = spw_plan_create(contexts[DEVICE], expr, SPW_FORMAT_CSR, &plan);
+  if (status == SPW_OK) {
+    status = spw_plan_compute(plan);
+  }
+  spw_plan_free(plan);
+  spw_cl_trim(contexts[DEVICE]->cl);
+  return status;
+}
+
+Test(merge, a_plan_with_cuts_and_a_list_survives_each_failure) {
+  use_small_tiles();
+  for (int j = 0; j < 2; j++) {
+    add_random(doubles(2, 3000, 0.9), spw_all(), draw_columns(j, 3000, 1000));
+  }
+  spw_expr *sum = fold(DEVICE, "+");
+  ASSERT_OK(plan_and_refill(sum)); /* builds the programs */
+  const int64_t objects = spw_cl_live_objects();
+  test_fail_each_allocation(plan_and_refill, sum);
+  bool happened = true;
+  for (int64_t skipped = 0; happened; skipped++) {
+    spw_cl_fail_after(skipped);
+    const spw_status status = plan_and_refill(sum);
+    happened = !spw_cl_failure_is_armed();
+    spw_cl_fail_after(-1);
+    CHECK(status == SPW_OK || happened, "%s", spw_error_message());
+    CHECK(spw_cl_live_objects() == objects, "failing call %d leaked", (int)skipped);
+  }
+  spw_expr_free(sum);
+  check("+");
+}

@@ -1,5 +1,4 @@
-/* Cutting uneven lines into tiles of nearly equal weight, through the middle of a line if need be.
- */
+/* Cutting uneven lines into tiles of nearly equal weight, inside a line if need be. */
 #include "windowing/opencl/merge/basics.cl"
 
 #include "windowing/opencl/merge/window.cl"

@@ -51,8 +51,7 @@ static int bits_for(const spw_merge_pass *pass, int64_t entries) {
   return spw_index_bits_for(pass->context, layout->rows, layout->columns, entries);
 }
 
-/* Runs until the tiles, the room and the index width all fit: nearly always once, at most thrice.
- */
+/* Runs until the tiles, the room and the index width all fit: as a rule once, at most thrice. */
 static spw_status fill_result(spw_merge_pass *pass, spw_matrix **result, int64_t *room) {
   int64_t entries = SPW_MERGE_RETILED;
   do {

@@ -14,8 +14,7 @@ typedef ulong key;
 typedef uint key;
 #endif
 
-/* Follows the last key, as far as a work-item may read. It is even, like those of hidden entries.
- */
+/* Pads the keys, as far as a work-item may read. It is even, like those of hidden entries. */
 #define NO_KEY ((key)-2)
 
 typedef struct {
