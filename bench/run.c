@@ -148,8 +148,9 @@ static const char *reason_to_stop(const bench_policy *policy, const bench_record
       host->high - host->low <= 2 * policy->precision * host->median) {
     return "converged";
   }
-  if (record->spent >= policy->time_limit &&
-      (count >= BENCH_FEWEST_REPETITIONS || host->least >= fmax(policy->time_limit, 1))) {
+  /* Two calls must say so, as one may have been stalled. */
+  const bool is_slow = fmin(host->least, record->first_call) >= fmax(policy->time_limit, 1);
+  if (record->spent >= policy->time_limit && (count >= BENCH_FEWEST_REPETITIONS || is_slow)) {
     return "time_limit";
   }
   return count >= BENCH_MOST_REPETITIONS ? "repetition_limit" : NULL;
