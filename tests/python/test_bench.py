@@ -168,9 +168,10 @@ def test_json_has_every_repetition_interleaved_with_controls(sweep):
 def test_csv_says_the_same_in_the_documented_columns(sweep, checkout):
     _, results, rows, _ = sweep
     page = (checkout / "docs/result-files.md").read_text().split("## CSV")[0]
+    page = re.sub(r"`spwin peers` adds.*?^## ", "", page, flags=re.MULTILINE | re.DOTALL)
     cells = re.findall(r"^\| (`.*?`) \|", page, re.MULTILINE)
     documented = [name for cell in cells for name in re.findall(r"`(\w+)`", cell)]
-    assert [name for name in documented if name not in ("interface", "idiom")] == list(rows[0])
+    assert documented == list(rows[0])
     for row, case in zip(rows, results["cases"], strict=True):
         assert case.keys() <= row.keys()
         assert (row["name"], row["verified"]) == (case["name"], json.dumps(case["verified"]))
