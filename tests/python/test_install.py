@@ -104,7 +104,8 @@ def test_a_git_url_with_the_extensions_of_the_docs(checkout, tmp_path):
     (tmp_path / "patch").write_text("".join(b.code for b in page if b.label == "diff"))
     run(f"git apply --unidiff-zero ../patch && {COMMIT}", repository)
     path = new_environment(tmp_path / "venv")
-    install = f'python -m pip install {OFFLINE} -Csetup-args=-Doptimization=0 "$URL"'
+    unoptimised = "--config-settings=setup-args=-Doptimization=0"
+    install = f'python -m pip install {OFFLINE} {unoptimised} "$URL"'
     run(install, tmp_path, PATH=path, URL=f"git+{repository.as_uri()}")
     shutil.rmtree(repository)
     (tmp_path / "empty").mkdir()
