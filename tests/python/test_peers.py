@@ -157,7 +157,7 @@ def test_a_run_matches_spwin_bench_and_writes_the_same_files(tmp_path, run_spwin
 
     (run,), (from_csv,), (bench,) = (read_runs([path]) for path in files)
     assert [case.name for case in run.cases] == [case.name for case in from_csv.cases]
-    assert all(case.is_timed and len(case.seconds) >= 3 for case in run.measured)
+    assert all(case.is_timed and len(case.seconds) >= 5 for case in run.measured)
     assert json.loads(files[0].read_text())["context"]["complete"]
     ours = {case.name: case for case in run.measured}
     for case in bench.measured:

@@ -12,7 +12,7 @@ from spwin.peers.problem import Matrix, solve, storage
 from spwin.peers.process import Mailbox, RefusalError, Worker
 from spwin.results import Fields, median_interval, summarise
 
-_LEAST_REPETITIONS, _ENOUGH_FOR_AN_INTERVAL, _MOST_REPETITIONS = 3, 6, 40
+_LEAST_REPETITIONS, _ENOUGH_FOR_AN_INTERVAL, _MOST_REPETITIONS = 5, 6, 40
 _TIGHT = 0.06  # the width of the median's interval, over the median
 _FAR_BEHIND = 3  # times the fastest peer: such a figure decides nothing, so it gets less time
 _SLOW_SECONDS = 0.02

@@ -88,7 +88,7 @@ def _means(lines: Sequence[Line]) -> list[str]:
 def _gaps(lines: Sequence[Line]) -> list[str]:
     records = [record for line in lines for record in line.records]
     skips = Counter((r["library"], r["reason"]) for r in records if r["status"] == "skipped")
-    text = [f"Skipped {n} for {library}: {reason}" for (library, reason), n in skips.items()]
+    text = [f"Skipped {n} for {name}: {reason}" for (name, reason), n in sorted(skips.items())]
     text += [f"FAILED {r.name}: {r['reason']}" for r in records if r["status"] == "failed"]
     return ["", *map(printable, text)] if text else []
 

@@ -126,8 +126,10 @@ class FromC(Library):
         self.job.result = None
 
     def _outcome(self, result: int, problem: Problem, cleanup: ExitStack) -> Outcome:
-        host = native.create(self.c.spw_tensor_download, c_void_p(result))
-        cleanup.callback(self.c.spw_tensor_free, host)
+        host = c_void_p(result)
+        if self.contestant.backend != "cpu":  # an alias would keep the result's pages from the pool
+            host = native.create(self.c.spw_tensor_download, host)
+            cleanup.callback(self.c.spw_tensor_free, host)
         arrays = self.c.spw_tensor_arrays(host)
         if native.FORMATS[arrays.format] != problem.format:
             raise ValueError(f"the result is not {problem.format}")
