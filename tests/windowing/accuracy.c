@@ -47,7 +47,7 @@ static long double unit_in_last_place(int function, exact x, exact y, exact resu
   const long double size = fmaxl(cabsl(result), is_complex && function == LOG1P ? 1 : 0);
   const long double growth =
       is_complex && function == POWER ? 1 + cabsl(y) * (1 + cabsl(clogl(x))) : 1;
-  return growth * ldexpl(1, ilogbl(size) + 1 - digits);
+  return growth * exp2l(logbl(size) + 1 - digits);
 }
 
 static exact entry(const spw_arrays *arrays, int64_t row, int64_t column) {
