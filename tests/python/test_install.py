@@ -77,7 +77,9 @@ def installed(checkout, tmp_path_factory):
             -Csetup-args=--prefix="$PREFIX" -Csetup-args=--libdir=lib
         meson install -C source/build --no-rebuild --tags runtime,devel,man,bin
     """
-    run(script, folder / "work", PREFIX=folder / "prefix")
+    # As in an isolated build, the meson from PyPI comes first: 1.0 cannot tag a wheel as abi3.
+    path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    run(script, folder / "work", PREFIX=folder / "prefix", PATH=path)
     shutil.rmtree(folder / "work")
     return folder
 
