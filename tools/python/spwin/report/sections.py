@@ -340,7 +340,7 @@ def _device_panels(cases: Sequence[Case]) -> list[Panel]:
     ]
     largest = {p.fixed["kernel"]: p for p in reversed(shared) if p.cases[0]["family"] == "dense"}
     dense = [
-        Case(case.fields | {"config": f"{case['kernel']} {case['size']}"})
+        Case(case.fields | {"config": f"{case['kernel']} {case['size']} {case['type']}"})
         for panel in largest.values()
         for case in panel.cases
     ]
