@@ -116,60 +116,38 @@ INLINE void publish_link(__global ulong *chain, ulong epoch, uint tile, ulong li
   write_shared_word(chain + SPW_CHAIN_LINKS + tile, epoch << LINK_EPOCH_SHIFT | link);
 }
 
-#define OWN_LINKS (GROUP == 1 ? 1 : GROUP < 128 ? 4 : SPW_LINKS_AT_ONCE / GROUP)
-
-/* What a stretch of links adds up to, going back as far as its first running total. */
-typedef struct {
-  uint counts;
-  ulong running; /* with LINK_IS_RUNNING, or 0 if there is none */
-} link_sum;
-
-/* Waits for a work-item's links, from tile `nearest` back. Before tile 0 the total is 0. */
-INLINE link_sum await_links(__global ulong *chain, ulong epoch, int nearest) {
-  const ulong start = epoch << LINK_EPOCH_SHIFT | LINK_IS_RUNNING;
-  ulong links[OWN_LINKS];
-  bool are_published;
-  do {
-    are_published = true;
-#pragma unroll
-    for (int i = 0; i < OWN_LINKS; i++) {
-      links[i] = i <= nearest ? read_shared_word(chain + SPW_CHAIN_LINKS + nearest - i) : start;
-    }
-#pragma unroll
-    for (int i = 0; i < OWN_LINKS; i++) {
-      are_published &= links[i] >> LINK_EPOCH_SHIFT == epoch;
-    }
-  } while (!are_published);
-  link_sum sum = {0, 0};
-#pragma unroll
-  for (int i = OWN_LINKS - 1; i >= 0; i--) {
-    const bool is_running = (links[i] & LINK_IS_RUNNING) != 0;
-    sum.counts = is_running ? 0 : sum.counts + (uint)links[i];
-    sum.running = is_running ? links[i] & (2 * LINK_IS_RUNNING - 1) : sum.running;
+INLINE ulong await_link(__global ulong *chain, ulong epoch, long tile) {
+  if (tile < 0) {
+    return LINK_IS_RUNNING;
   }
-  return sum;
+  ulong link;
+  do {
+    link = read_shared_word(chain + SPW_CHAIN_LINKS + tile);
+  } while (link >> LINK_EPOCH_SHIFT != epoch);
+  return link & (2 * LINK_IS_RUNNING - 1);
 }
 
-/* For a tile that has published its count: the sum of all earlier tiles' counts. The work-items
- * read the earlier links, nearest first. One scan then adds up the tiles' own counts in its low
+/* For a tile that has published its count: the sum of all earlier tiles' counts. Each work-item
+ * reads one earlier link, nearest first. One scan then adds up the tiles' own counts in its low
  * bits and counts running totals in its high bits, which singles out the nearest of those. */
 INLINE ulong look_back(__global ulong *chain, ulong epoch, uint tile, uint count,
                        __local scan_space *space, __local ulong *answer) {
-  const uint one_running = 1u << SPW_LINK_SUM_BITS;
+  const uint one_running = 1u << SPW_GROUP_SUM_BITS;
   ulong passed = 0;
-  int nearest = (int)tile - 1 - (int)work_item() * OWN_LINKS;
+  long nearest = (long)tile - 1;
   group_sum sum;
   do {
-    const link_sum own = await_links(chain, epoch, nearest);
-    sum = group_scan(space, own.counts + (own.running != 0 ? one_running : 0));
-    if (own.running != 0 && sum.before < one_running) {
-      const ulong earlier = passed + sum.before + own.counts + (own.running - LINK_IS_RUNNING);
+    const ulong link = await_link(chain, epoch, nearest - work_item());
+    const bool is_running = (link & LINK_IS_RUNNING) != 0;
+    sum = group_scan(space, is_running ? one_running : (uint)link);
+    if (is_running && sum.before < one_running) {
+      const ulong earlier = passed + sum.before + (link - LINK_IS_RUNNING);
       publish_link(chain, epoch, tile, LINK_IS_RUNNING | (earlier + count));
       *answer = earlier;
     }
     meet();
     passed += sum.total;
-    nearest -= GROUP * OWN_LINKS;
+    nearest -= GROUP;
   } while (sum.total < one_running);
   return *answer;
 }

@@ -57,9 +57,8 @@ enum {
 
 #define SPW_EPOCH_BITS 20
 
-/* A group reads at most this many links at once, and their counts add up within so many bits. */
-#define SPW_LINKS_AT_ONCE 512
-#define SPW_LINK_SUM_BITS 22
+/* The size of a group times the entries of a tile is below 2 to the power of this. */
+#define SPW_GROUP_SUM_BITS 22
 
 /* A recipe describes this many entries of the union in one word. */
 #define SPW_WORD_ENTRIES 32

@@ -27,12 +27,12 @@ static void set_items(spw_merge_pass *pass, int64_t items) {
   const int64_t operands = pass->program->operand_count;
   const int64_t segments = spw_merge_segments(pass);
   const bool keys_may_be_wide = pass->job.place_bits + spw_bits_below(segments / operands) > 32;
-  const int64_t slot_bytes = 2 * sizeof(int16_t) + (keys_may_be_wide ? 8 : 4);
+  const int64_t slot_bytes = keys_may_be_wide ? 12 : 8; /* a key, a slot and a head */
   const int64_t free_bytes = spw_cl_traits_of(pass->context->cl)->local_bytes -
                              SEGMENT_BYTES * segments - PATTERN_BYTES * operands -
                              WORK_ITEM_BYTES * group_size - OTHER_BYTES;
   const int64_t most_slots =
-      spw_min(free_bytes / slot_bytes, (1 << SPW_LINK_SUM_BITS) / SPW_LINKS_AT_ONCE - 1);
+      spw_min(free_bytes / slot_bytes, (1 << SPW_GROUP_SUM_BITS) / group_size - 2);
   const int64_t most_odd = (most_slots / group_size - 1) | 1;
   pass->items = spw_max(spw_min(items * spw_merge_stand_ins(pass), most_odd),
                         spw_divide_up(FEWEST_SLOTS_PER_OPERAND * operands, group_size));
