@@ -295,7 +295,9 @@ static spw_tensor *widened(test_matrix matrix, int64_t scale) {
 }
 
 Test(merge, a_window_with_far_more_or_fewer_entries_than_expected) {
-  for (int64_t first = 0; first <= 1000; first += 1000) {
+  static const int64_t firsts[] = {0, 990, 1000}; /* twice as many, a fiftieth, and none */
+  for (size_t i = 0; i < SPW_COUNT_OF(firsts); i++) {
+    const int64_t first = firsts[i];
     for (int j = 0; j < 2; j++) {
       add_tensor(widened(doubles(2000, 1000, 0.1), 2), spw_all(), spw_range(first, first + 1000));
     }

@@ -9,6 +9,8 @@
 #include <math.h>
 #include <string.h>
 
+extern const char spw_trim_cl[];
+
 /* Spare room for this many entries is cheaper than a second launch, or a copy. */
 enum { CHEAP_ROOM = 1 << 16 };
 
@@ -71,27 +73,42 @@ static spw_status fill_result(spw_merge_pass *pass, spw_matrix **result, int64_t
   return SPW_OK;
 }
 
-/* Moves the first `count` elements to a buffer of their own size. */
-static spw_status shrink(spw_cl *cl, void **array, int64_t count, size_t size) {
-  spw_cl_buffer *tight = NULL;
-  SPW_TRY(spw_cl_allocate(cl, count, size, &tight));
-  const spw_status status = spw_cl_copy(tight, 0, *array, 0, count * (int64_t)size);
-  spw_cl_release(*array);
-  *array = tight;
+static spw_status copy_entries(spw_cl *cl, const spw_arrays *from, spw_cl_buffer **indices,
+                               spw_cl_buffer **values) {
+  enum { WORD = sizeof(uint32_t), GROUP_SIZE = 256 };
+  const int64_t index_words = from->entries * (from->index_bits / 8 / WORD);
+  const int64_t value_words =
+      spw_divide_up(from->entries * (int64_t)spw_type_size(from->type), WORD);
+  spw_cl_kernel *kernel = NULL;
+  SPW_TRY(spw_cl_kernel_get(cl, &(spw_cl_source){.text = spw_trim_cl}, "trim", &kernel));
+  SPW_TRY(spw_cl_allocate(cl, index_words, WORD, indices));
+  SPW_TRY(spw_cl_allocate(cl, value_words, WORD, values));
+  const spw_cl_grid grid =
+      spw_cl_cover(spw_max(index_words, value_words), spw_min(kernel->group_size, GROUP_SIZE));
+  SPW_TRY(SPW_CL_LAUNCH(kernel, grid, spw_cl_pointer(from->indices), spw_cl_pointer(*indices),
+                        spw_cl_long(index_words), spw_cl_pointer(from->values),
+                        spw_cl_pointer(*values), spw_cl_long(value_words)));
+  return spw_cl_finish(cl);
+}
+
+/* Moves the entries to arrays of their own size. After a failure they are only fit for release. */
+static spw_status trim(spw_cl *cl, spw_arrays *arrays) {
+  spw_cl_buffer *indices = NULL;
+  spw_cl_buffer *values = NULL;
+  const spw_status status = copy_entries(cl, arrays, &indices, &values);
+  spw_cl_release(arrays->indices);
+  spw_cl_release(arrays->values);
+  arrays->indices = indices;
+  arrays->values = values;
   return status;
 }
 
 static spw_status make_result(spw_merge_pass *pass, spw_matrix **result) {
-  spw_cl *cl = pass->context->cl;
   int64_t room = 0;
   SPW_TRY(fill_result(pass, result, &room));
-  spw_arrays *arrays = &(*result)->arrays;
-  if (room - arrays->entries <= arrays->entries + arrays->entries / 4 + 2 * CHEAP_ROOM) {
-    return SPW_OK;
-  }
-  SPW_TRY(shrink(cl, &arrays->indices, arrays->entries, (size_t)arrays->index_bits / 8));
-  SPW_TRY(shrink(cl, &arrays->values, arrays->entries, spw_type_size(arrays->type)));
-  return spw_cl_finish(cl);
+  const int64_t entries = (*result)->arrays.entries;
+  const bool is_loose = room - entries > entries + entries / 4 + 2 * CHEAP_ROOM;
+  return is_loose ? trim(pass->context->cl, &(*result)->arrays) : SPW_OK;
 }
 
 static spw_status prepare(spw_merge_pass *pass) {
