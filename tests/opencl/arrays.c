@@ -74,6 +74,10 @@ Test(kernels, turn) {
                            .special = 0.1, .uneven = true});
 }
 
+Test(kernels, turn_in_long_runs) {
+  check_turn((test_matrix){SPW_FORMAT_CSR, SPW_TYPE_F64, 41, 210, .density = 1});
+}
+
 Test(kernels, turn_with_wide_indices) {
   check_turn((test_matrix){SPW_FORMAT_CSC, SPW_TYPE_C128, 300, 50, 0.1, .index_bits = 64});
   limit_narrow_indices(10);

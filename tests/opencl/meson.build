@@ -2,6 +2,7 @@ suites += {'merge': {'sources': files('merge.c'), 'oclgrind': 'merge_kernels/*'}
 suites += {
   'opencl': {
     'sources': files('arrays.c', 'dense.c', 'faults.c', 'runtime.c', 'twins.c'),
+    'env': {'OCLGRIND_LOCAL_MEM_SIZE': '49152'}, # as on NVIDIA's devices
     'oclgrind': 'kernels/*',
   },
 }

@@ -13,10 +13,12 @@ int64_t spw_cl_group_size(const spw_cl *cl) {
   return strcmp(traits->type, "cpu") == 0 || size < SMALLEST_GROUP ? 1 : size;
 }
 
-/* A group's run of the largest values still fits the 32 KiB of local memory that OpenCL promises.
- */
+/* Unless runs are long, those of a group fit the 32 KiB of local memory that OpenCL promises. */
 int64_t spw_cl_run_length(const spw_cl *cl, const spw_cl_variant *variant) {
-  return spw_cl_group_size(cl) == 1 ? SERIAL_RUN : PARALLEL_RUN / (variant->value_size > 8 ? 2 : 1);
+  if (spw_cl_group_size(cl) == 1) {
+    return SERIAL_RUN;
+  }
+  return PARALLEL_RUN * (variant->has_long_runs ? 2 : 1) / (variant->value_size > 8 ? 2 : 1);
 }
 
 spw_status spw_cl_run(spw_cl *cl, const spw_cl_variant *variant, const char *name, int64_t items,

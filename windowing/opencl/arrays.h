@@ -13,6 +13,7 @@ typedef struct spw_cl_variant {
   const char *text;
   size_t value_size;
   int source_bits, result_bits, patch_bits;
+  bool has_long_runs; /* twice as long, for a kernel that gains by it and has the local memory */
 } spw_cl_variant;
 
 /* How many elements one work-item of such a program takes on: its RUN. */

@@ -38,7 +38,7 @@ static spw_status splice_compressed(splice *job) {
   const spw_arrays *target = job->target, *patch = job->patch;
   const int64_t lines = spw_outer_size(target);
   spw_cl_variant variant = {spw_splice_cl, spw_type_size(target->type), target->index_bits,
-                            target->index_bits, patch->index_bits};
+                            target->index_bits, .patch_bits = patch->index_bits};
   int64_t replaced = 0;
   SPW_TRY(spw_cl_marks_create(cl, target->entries, &job->replaced));
   SPW_TRY(SPW_CL_WALK(cl, &variant, "mark_replaced", target->entries + 1, SPW_CL_COMPRESSED(target),

@@ -7,7 +7,12 @@
 
 extern const char spw_turn_cl[];
 
-enum { SERIAL_DIGIT_BITS = 8 };
+enum {
+  SERIAL_DIGIT_BITS = 8,
+  /* Longer tiles write longer pieces, but leave units idle unless there are enough entries. */
+  LONG_RUN_LOCAL_BYTES = 48 << 10,
+  LONG_RUN_ENTRIES_PER_UNIT = 8192,
+};
 
 /* Entries as three arrays. */
 typedef struct coordinates {
@@ -32,6 +37,9 @@ static sort plan_sort(spw_cl *cl, const spw_arrays *source, const spw_arrays *re
       .source = source,
       .ends = {{NULL, result->indices, result->values}},
   };
+  job.variant.has_long_runs =
+      spw_cl_traits_of(cl)->local_bytes >= LONG_RUN_LOCAL_BYTES &&
+      source->entries >= LONG_RUN_ENTRIES_PER_UNIT * spw_cl_info(cl)->compute_units;
   const int64_t group_size = spw_cl_group_size(cl);
   const int bits = spw_bits_below(spw_max(spw_inner_size(source), 2));
   const int most_digit_bits = group_size > 1 ? spw_bits_below(group_size) : SERIAL_DIGIT_BITS;

@@ -130,12 +130,10 @@ KERNEL move_entries(MOVE_PARAMETERS) {
   /* Past the end, entries take the highest digit, which keeps them last in the sorted tile. */
   source_index own_indices[RUN];
   result_index own_lines[RUN];
-  value own_values[RUN];
   const long first = run_start(RUN);
   FOR_EACH(i) {
     const long at = min(first + i * LANES, entries - 1);
     own_indices[i] = source_indices[at] | -(source_index)(first + i * LANES >= entries);
-    own_values[i] = source_values[at];
     own_lines[i] = lines != 0 ? lines[at] : 0;
   }
   if (lines == 0) {
@@ -150,6 +148,8 @@ KERNEL move_entries(MOVE_PARAMETERS) {
   FOR_EACH(i) { slots[i] = rank_in_team(&space, digit_of(own_indices[i], shift, digits)); }
   place_digits(&space, first_place);
   FOR_EACH(i) { slots[i] += space.seen[item / LANES][digit_of(own_indices[i], shift, digits)]; }
+  value own_values[RUN]; /* loaded this late, they hold no registers during the ranking */
+  FOR_EACH(i) { own_values[i] = source_values[min(first + i * LANES, entries - 1)]; }
   SORT_LOCALLY(indices)
   SORT_LOCALLY(lines)
   SORT_LOCALLY(values)
