@@ -8,7 +8,7 @@
 #include <omp.h>
 #include <pthread.h>
 
-enum { DEFAULT_GRAIN = 16384, THREADS_PER_GRAIN = 4 };
+enum { DEFAULT_GRAIN = 16384, THREADS_PER_GRAIN = 2 };
 
 /* libgomp hangs in a forked child that inherits a thread team. */
 static void dismiss_team(void) { omp_pause_resource_all(omp_pause_soft); }

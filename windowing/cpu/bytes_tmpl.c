@@ -21,30 +21,38 @@ enum { VECTOR = 16 };
 
 typedef char vector __attribute__((vector_size(VECTOR), aligned(1), may_alias));
 
-/* Whole lines, past a run's end, as long as that stays inside the array: see stage_lines(). */
-static void gather_runs(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
-                        int64_t run_count, spw_lookahead *ahead) {
+/* Whole chunks, past a run's end, as long as that stays inside the array: see stage_lines(). */
+SPW_INLINE void gather_in_chunks(int chunk, char *to, const spw_arrays *arrays, size_t size,
+                                 const spw_span *runs, int64_t run_count, spw_lookahead *ahead) {
   const char *values = arrays->values;
-  const int64_t line_limit = arrays->entries - 2 * LINE;
-  char *next = to;
+  const int64_t chunk_limit = arrays->entries - chunk;
   for (int64_t i = 0; i < run_count; i++) {
     const char *from = values + (size_t)runs[i].first * size;
     const size_t bytes = (size_t)(runs[i].end - runs[i].first) * size;
-    if (__builtin_expect(runs[i].end <= line_limit, 1)) {
+    if (__builtin_expect(runs[i].end <= chunk_limit, 1)) {
       size_t done = 0;
       do {
-        for (int k = 0; k < 2 * LINE; k += VECTOR) {
-          *(vector *)(next + done + k) = *(const vector *)(from + done + k);
+        for (int k = 0; k < chunk; k += VECTOR) {
+          *(vector *)(to + done + k) = *(const vector *)(from + done + k);
         }
-        done += 2 * LINE;
-        if (done % (4 * LINE) == 0) {
+        done += (size_t)chunk;
+        if (chunk > LINE && done % ((size_t)SPW_LINES_PER_STEP * LINE) == 0) {
           spw_lookahead_step(ahead);
         }
       } while (done < bytes);
     } else if (bytes > 0) {
-      memcpy(next, from, bytes);
+      memcpy(to, from, bytes);
     }
-    next += bytes;
+    to += bytes;
+  }
+}
+
+static void gather_runs(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
+                        int64_t run_count, int64_t total, spw_lookahead *ahead) {
+  if (total * (int64_t)size < run_count * (LINE * 3 / 4)) {
+    gather_in_chunks(LINE, to, arrays, size, runs, run_count, ahead);
+  } else {
+    gather_in_chunks(2 * LINE, to, arrays, size, runs, run_count, ahead);
   }
 }
 

@@ -216,7 +216,8 @@ spw_status spw_feed_values(spw_worker *worker, int operand, const spw_feed *feed
     if (joined == NULL) {
       return SPW_ERROR_MEMORY;
     }
-    run->bytes->gather_runs(joined, arrays, size, feed->runs, feed->run_count, worker->ahead);
+    run->bytes->gather_runs(joined, arrays, size, feed->runs, feed->run_count, feed->scanned,
+                            worker->ahead);
     *values = joined;
   }
   if (feed->picks != NULL) {

@@ -14,15 +14,13 @@ SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void 
   }
 }
 
-SPW_INLINE void stage_lines(int bits, int chunk, bool fetches, const spw_arrays *arrays,
-                            const spw_span *segments, int64_t lines, bool backward, int64_t origin,
-                            spw_keys *keys) {
+SPW_INLINE void stage_lines(int bits, int chunk, const spw_arrays *arrays, const spw_span *segments,
+                            int64_t lines, bool backward, int64_t origin, spw_keys *keys) {
   const void *indices = arrays->indices;
   const int64_t chunk_limit = arrays->entries - CHUNK;
   const lane line_step = (backward ? (lane)-1 : 1) << keys->line_shift;
   lane base = ((lane)(backward ? lines - 1 : 0) << keys->line_shift) - (lane)origin * 2;
-  const char *values = arrays->values;
-  const int64_t size = (int64_t)spw_type_size(arrays->type);
+
   lane *to = keys->items;
   for (int64_t i = 0; i < lines; i++, base += line_step) {
     const spw_span segment = segments[i];
@@ -31,9 +29,6 @@ SPW_INLINE void stage_lines(int bits, int chunk, bool fetches, const spw_arrays 
       int64_t done = 0;
       do {
         stage_chunk(bits, chunk, to + done, indices, segment.first + done, base);
-        for (int k = 0; fetches && k < chunk; k += 8) {
-          __builtin_prefetch(values + (segment.first + done + k) * size);
-        }
         done += chunk;
       } while (done < length);
     } else {
@@ -45,16 +40,12 @@ SPW_INLINE void stage_lines(int bits, int chunk, bool fetches, const spw_arrays 
 
 static void stage(const spw_arrays *arrays, const spw_span *segments, int64_t lines, bool backward,
                   int64_t origin, spw_keys *keys) {
-  /* Scattered segments defeat other prefetching, so their values are asked for here. */
-  if (segments[lines - 1].end - segments[0].first > keys->count + keys->count / 2) {
-    SPW_WITH_BITS(arrays->index_bits, stage_lines, CHUNK, true, arrays, segments, lines, backward,
+  if (keys->count < lines * SHORT_CHUNK / 2) {
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, SHORT_CHUNK, arrays, segments, lines, backward,
                   origin, keys);
-  } else if (keys->count < lines * SHORT_CHUNK / 2) {
-    SPW_WITH_BITS(arrays->index_bits, stage_lines, SHORT_CHUNK, false, arrays, segments, lines,
-                  backward, origin, keys);
   } else {
-    SPW_WITH_BITS(arrays->index_bits, stage_lines, CHUNK, false, arrays, segments, lines, backward,
-                  origin, keys);
+    SPW_WITH_BITS(arrays->index_bits, stage_lines, CHUNK, arrays, segments, lines, backward, origin,
+                  keys);
   }
 }
 

@@ -86,9 +86,9 @@ typedef struct spw_lane_kernels {
 } spw_lane_kernels;
 
 typedef struct spw_byte_kernels {
-  /* Joins the values of the runs, of `size` bytes each. */
+  /* Joins the `total` values of the runs, of `size` bytes each. */
   void (*gather_runs)(void *to, const spw_arrays *arrays, size_t size, const spw_span *runs,
-                      int64_t run_count, spw_lookahead *ahead);
+                      int64_t run_count, int64_t total, spw_lookahead *ahead);
 
   /* memcpy() past the caches, which saves reading the destination. Call `fence` after the last. */
   void (*stream)(void *to, const void *from, size_t bytes);
