@@ -1,6 +1,7 @@
 /* Each op's values, as NumPy gives them. */
 #include "tests/windowing/scene.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define FIRST "4 . -1 nan inf 0.25 ."
@@ -178,3 +179,19 @@ static void every_op_on_a_device(spw_type type) {
 #define EVERY_OP_TEST(tag, name, ...)                                                              \
   Test(ops, name##_opencl) { every_op_on_a_device(SPW_TYPE_##tag); }
 SPW_TYPES(EVERY_OP_TEST)
+
+/* The loops steer pow() round a base of zero, so they are held against pow() itself. */
+Test(ops, powers_of_zero_and_to_zero_are_exact) {
+  static const double numbers[] = {0.0, -0.0, 1, -1, 3, -3, 0.5, -0.5, INFINITY, -INFINITY, NAN};
+  for (spw_isa isa = 0; isa <= spw_isa_best(); isa++) {
+    for (size_t k = 0; k < SPW_COUNT_OF(numbers) * SPW_COUNT_OF(numbers); k++) {
+      const double a = numbers[k / SPW_COUNT_OF(numbers)], b = numbers[k % SPW_COUNT_OF(numbers)];
+      const double wanted = pow(a, b);
+      double got = 0;
+      spw_op_loop(isa, SPW_OP_power, SPW_TYPE_F64)(&got, (const void *[]){&a, &b}, 1);
+      const bool same =
+          isnan(wanted) ? isnan(got) : got == wanted && !signbit(got) == !signbit(wanted);
+      CHECK(same || (a != 0 && b != 0), "%g ** %g is %g, not %g", a, b, got, wanted);
+    }
+  }
+}

@@ -57,13 +57,38 @@ static __attribute__((noinline)) void run_in_batches(spw_loop batch, size_t size
   memcpy(out + done * size, padded[arity], (count - done) * size);
 }
 
+/* The vector pow() falls back to scalar code for a base of zero, which in a sparse matrix is every
+ * other one. So it gets 1 in place of +0, and for an exponent of 0, and the answers are put right.
+ */
+#define DEFINE_GUARDED_POWER(type)                                                                 \
+  static void power_##type##_batch(void *restrict out, const void *const *arguments,               \
+                                   size_t count);                                                  \
+  static void guarded_power_##type(void *restrict out, const void *const *arguments,               \
+                                   size_t count) {                                                 \
+    const spw_##type *a = arguments[0], *b = arguments[1];                                         \
+    spw_##type bases[BATCH], powers[BATCH];                                                        \
+    for (int i = 0; i < BATCH; i++) {                                                              \
+      bases[i] = IS_PLUS_ZERO(a[i]) | (b[i] == 0) ? 1 : a[i];                                      \
+    }                                                                                              \
+    power_##type##_batch(powers, (const void *[]){bases, b}, count);                               \
+    for (int i = 0; i < BATCH; i++) {                                                              \
+      const spw_##type of_zero = b[i] > 0 ? 0 : isless(b[i], 0) ? INFINITY : b[i];                 \
+      ((spw_##type *)out)[i] = IS_PLUS_ZERO(a[i]) & (b[i] != 0) ? of_zero : powers[i];             \
+    }                                                                                              \
+  }
+#define IS_PLUS_ZERO(x) (((x) == 0) & (copysign((__typeof__(x))1, x) > 0))
+DEFINE_GUARDED_POWER(f32)
+DEFINE_GUARDED_POWER(f64)
+
 #define PLAIN(op, arity, type, result, formula)                                                    \
   DEFINE_LOOP(op##_##type, spw_##op##_##type, arity, spw_##type, result, count)
 
 #define BATCHED(op, arity, type, result, formula)                                                  \
   DEFINE_LOOP(op##_##type##_batch, spw_##op##_##type, arity, spw_##type, result, BATCH)            \
   static void op##_##type(void *out, const void *const *arguments, size_t count) {                 \
-    run_in_batches(op##_##type##_batch, sizeof(result), arity, out, arguments, count);             \
+    const spw_loop batch =                                                                         \
+        SPW_OP_##op == SPW_OP_power ? guarded_power_##type : op##_##type##_batch;                  \
+    run_in_batches(batch, sizeof(result), arity, out, arguments, count);                           \
   }
 
 /* Only real loops of these two rules call the maths library with vectors. */
