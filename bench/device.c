@@ -57,7 +57,7 @@ static spw_status spoil_values(const spw_matrix *matrix) {
 
 spw_status bench_spoil(spw_tensor *tensor) {
   spw_matrix *matrix = NULL;
-  SPW_TRY(spw_tensor_acquire(tensor, 0, INT64_MAX, &matrix));
+  SPW_TRY(spw_tensor_acquire(tensor, NULL, &matrix));
   const spw_status status = spoil_values(matrix);
   spw_matrix_release(matrix);
   return status;

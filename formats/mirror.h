@@ -7,14 +7,23 @@
 
 typedef struct spw_mirror spw_mirror;
 
+/* Of `line_count` lines, the entries with an index from `first_index` up to `end_index`. Line i is
+ * `lines[i]`, or with no list, `first_line + i * line_step`. */
+typedef struct spw_region {
+  int64_t line_count, first_line, line_step;
+  const int64_t *lines;
+  int64_t first_index, end_index;
+} spw_region;
+
 spw_status spw_mirror_create(const spw_context *context, const spw_arrays *checked,
                              spw_mirror **mirror, spw_matrix **copy);
 
-/* Brings the copy's lines from `first` up to `end` up to date. False if the borrowed pattern has
+/* Brings a region of the copy up to date. False if the borrowed pattern is seen to have
  * changed. Only values that differ are written, so threads that merely read may share the copy. */
-bool spw_mirror_refresh(spw_mirror *mirror, spw_matrix *copy, int64_t first, int64_t end);
+bool spw_mirror_refresh(spw_mirror *mirror, spw_matrix *copy, const spw_region *region);
 
-/* Accepts NULL. */
-void spw_mirror_destroy(spw_mirror *mirror);
+/* Both accept NULL. */
+spw_mirror *spw_mirror_retain(spw_mirror *mirror);
+void spw_mirror_release(spw_mirror *mirror);
 
 #endif

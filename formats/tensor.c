@@ -2,8 +2,6 @@
 
 #include "formats/canonical.h"
 #include "formats/device.h"
-#include "formats/mirror.h"
-#include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/status.h"
 
@@ -28,7 +26,7 @@ spw_status spw_tensor_adopt(spw_matrix *matrix, spw_tensor **tensor) {
 
 void spw_tensor_replace(spw_tensor *tensor, spw_matrix *matrix) {
   spw_matrix_release(tensor->matrix);
-  spw_mirror_destroy(tensor->mirror);
+  spw_mirror_release(tensor->mirror);
   tensor->matrix = matrix;
   tensor->mirror = NULL;
 }
@@ -48,21 +46,23 @@ void spw_tensor_free(spw_tensor *tensor) {
 const spw_arrays *spw_tensor_layout(const spw_tensor *tensor) { return &tensor->matrix->arrays; }
 
 /* A borrowed pattern must not change unannounced. This catches what is cheap to catch. */
-static spw_status refresh(const spw_tensor *tensor, int64_t first, int64_t end) {
+static spw_status refresh(const spw_tensor *tensor, const spw_region *region) {
   spw_matrix *matrix = tensor->matrix;
   const spw_arrays *arrays = &matrix->arrays;
   const int64_t lines = spw_outer_size(arrays);
-  const bool fits = tensor->mirror != NULL
-                        ? spw_mirror_refresh(tensor->mirror, matrix, first, spw_min(end, lines))
-                        : matrix->device != NULL || arrays->format == SPW_FORMAT_DENSE ||
-                              spw_offset_at(arrays, lines) == arrays->entries;
+  const spw_region whole = {.line_count = lines, .line_step = 1, .end_index = INT64_MAX};
+  const bool fits =
+      tensor->mirror != NULL
+          ? spw_mirror_refresh(tensor->mirror, matrix, region != NULL ? region : &whole)
+          : matrix->device != NULL || arrays->format == SPW_FORMAT_DENSE ||
+                spw_offset_at(arrays, lines) == arrays->entries;
   return fits ? SPW_OK
               : SPW_FAIL(SPW_ERROR_DATA, "the offsets or indices of a borrowed matrix have "
                                          "changed; call spw_tensor_rebind() after such a change");
 }
 
-spw_status spw_tensor_acquire(spw_tensor *tensor, int64_t first, int64_t end, spw_matrix **matrix) {
-  SPW_TRY(refresh(tensor, first, end));
+spw_status spw_tensor_acquire(spw_tensor *tensor, const spw_region *region, spw_matrix **matrix) {
+  SPW_TRY(refresh(tensor, region));
   *matrix = spw_matrix_retain(tensor->matrix);
   return SPW_OK;
 }
@@ -130,7 +130,7 @@ spw_arrays spw_tensor_arrays(const spw_tensor *tensor) {
     return (spw_arrays){0};
   }
   spw_arrays arrays = tensor->matrix->arrays;
-  if (tensor->matrix->device != NULL || refresh(tensor, 0, INT64_MAX) != SPW_OK) {
+  if (tensor->matrix->device != NULL || refresh(tensor, NULL) != SPW_OK) {
     arrays.offsets = arrays.indices = arrays.values = NULL;
   }
   return arrays;
@@ -143,8 +143,10 @@ bool spw_tensor_is_on_device(const spw_tensor *tensor) {
 spw_status spw_tensor_share(const spw_tensor *tensor, spw_tensor **alias) {
   SPW_REQUIRE(tensor);
   SPW_REQUIRE(alias);
-  SPW_TRY(refresh(tensor, 0, INT64_MAX));
-  return spw_tensor_adopt(spw_matrix_retain(tensor->matrix), alias);
+  SPW_TRY(refresh(tensor, NULL));
+  SPW_TRY(spw_tensor_adopt(spw_matrix_retain(tensor->matrix), alias));
+  (*alias)->mirror = spw_mirror_retain(tensor->mirror);
+  return SPW_OK;
 }
 
 /* `device` is NULL for the host. From one device to another, the way leads through the host. */
@@ -156,7 +158,7 @@ static spw_status place(spw_context *device, const spw_tensor *tensor, spw_tenso
   if (tensor->matrix->device != NULL) {
     SPW_TRY(spw_matrix_download(tensor->matrix, &host));
   } else {
-    SPW_TRY(refresh(tensor, 0, INT64_MAX));
+    SPW_TRY(refresh(tensor, NULL));
     host = spw_matrix_retain(tensor->matrix);
   }
   if (device == NULL) {

@@ -3,6 +3,7 @@
 #define SPW_TENSOR_H
 
 #include "formats/matrix.h"
+#include "formats/mirror.h"
 
 /* Takes the caller's reference on `matrix` over, and releases it on failure. */
 spw_status spw_tensor_adopt(spw_matrix *matrix, spw_tensor **tensor);
@@ -15,8 +16,8 @@ spw_tensor *spw_tensor_retain(spw_tensor *tensor);
 /* The tensor's format, type, shape and fill. To read its entries, acquire its matrix. */
 const spw_arrays *spw_tensor_layout(const spw_tensor *tensor);
 
-/* A new reference on the tensor's matrix, up to date with borrowed arrays in the lines from `first`
- * up to `end`, which is clamped: 0 and INT64_MAX cover them all. */
-spw_status spw_tensor_acquire(spw_tensor *tensor, int64_t first, int64_t end, spw_matrix **matrix);
+/* A new reference on the tensor's matrix, up to date with borrowed arrays in `region`. NULL is the
+ * whole matrix. */
+spw_status spw_tensor_acquire(spw_tensor *tensor, const spw_region *region, spw_matrix **matrix);
 
 #endif

@@ -42,8 +42,15 @@ static bool is_empty(const spw_arrays *layout) { return layout->rows == 0 || lay
 
 static spw_status acquire(const spw_window *view, spw_matrix **matrix) {
   const bool by_columns = spw_tensor_layout(view->tensor)->format == SPW_FORMAT_CSC;
-  const spw_span lines = spw_axis_span(by_columns ? &view->columns : &view->rows);
-  return spw_tensor_acquire(view->tensor, lines.first, lines.end, matrix);
+  const spw_axis *outer = by_columns ? &view->columns : &view->rows;
+  const spw_span inner = spw_axis_span(by_columns ? &view->rows : &view->columns);
+  const spw_region shown = {.line_count = outer->count,
+                            .first_line = outer->start,
+                            .line_step = outer->step,
+                            .lines = outer->list != NULL ? outer->list->items : NULL,
+                            .first_index = inner.first,
+                            .end_index = inner.end};
+  return spw_tensor_acquire(view->tensor, &shown, matrix);
 }
 
 /* What the view shows, and no more, as a new matrix in a compressed format that is not its own. */

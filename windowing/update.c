@@ -112,7 +112,7 @@ static spw_status apply_patch(spw_context *context, const spw_window *window,
   spw_matrix *target = NULL;
   spw_matrix *patch = NULL;
   spw_matrix *updated = NULL;
-  SPW_TRY(spw_tensor_acquire(window->tensor, 0, INT64_MAX, &target));
+  SPW_TRY(spw_tensor_acquire(window->tensor, NULL, &target));
   spw_status status = spw_check_placement(context, target);
   if (status == SPW_OK) {
     status = compute_patch(context, contents, is_constant, &target->arrays, &patch);

@@ -9,7 +9,7 @@
 
 static spw_matrix *matrix_of(spw_tensor *tensor) {
   spw_matrix *matrix = NULL;
-  ASSERT_OK(spw_tensor_acquire(tensor, 0, INT64_MAX, &matrix));
+  ASSERT_OK(spw_tensor_acquire(tensor, NULL, &matrix));
   spw_matrix_release(matrix); /* the tensor keeps it */
   return matrix;
 }

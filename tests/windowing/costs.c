@@ -1,6 +1,7 @@
 /* An operation's memory follows the window, not the matrix. */
 #include "tests/windowing/scene.h"
 
+#include "formats/tensor.h"
 #include "src/memory.h"
 
 #include <inttypes.h>
@@ -45,6 +46,24 @@ SCENE_ONCE(costs, three_billion_columns) {
   expect_kilobytes(s, "X[:, [2999999999, 5, 5]]");
   expect_kilobytes(s, "exp(X)");
   expect_kilobytes(s, "X[2:4, 5:] = X[:2, :-5]");
+}
+
+/* The sorted copy keeps its old values wherever no window has looked. */
+SCENE_ONCE(costs, of_unsorted_arrays_only_the_window_is_read) {
+  int32_t offsets[] = {0, 6, 8, 10}, indices[] = {3, 0, 1, 0, 2, 1, 2, 1, 3, 1};
+  double values[10] = {0};
+  const spw_arrays unsorted = {SPW_FORMAT_CSR, SPW_TYPE_F64,      3, 4, values, 32, 10,
+                               offsets,        .indices = indices};
+  spw_tensor *tensor = NULL;
+  ASSERT_OK(spw_tensor_borrow(s->context, &unsorted, &tensor));
+  let_tensor(s, "X", tensor);
+  for (int k = 0; k < 10; k++) {
+    values[k] = k + 1;
+  }
+  expect_stored(s, "X[::-2, 1:3]", "10 .; 9 5");
+  expect_stored(s, "X[[2, 0], 2:0:-1]", ". 10; 5 9");
+  const double copied[] = {0, 9, 5, 0, 0, 0, 10, 0};
+  cr_assert_arr_eq(spw_tensor_layout(tensor)->values, copied, sizeof copied);
 }
 
 /* Each operand here takes 24 MB, so a copy of any window or partial result would show. */

@@ -67,6 +67,26 @@ SCENE_ON_HOST(plans, a_converted_operand_is_followed, DENSE) {
   spw_plan_free(plan);
 }
 
+SCENE_ON_HOST(plans, a_second_handle_follows_unsorted_arrays, CSR) {
+  double values[] = {1, 2, 4};
+  const spw_arrays unsorted = {SPW_FORMAT_CSR,
+                               SPW_TYPE_F64,
+                               1,
+                               3,
+                               values,
+                               32,
+                               3,
+                               (int32_t[]){0, 3},
+                               .indices = (int32_t[]){2, 0, 2}};
+  spw_tensor *host = NULL;
+  ASSERT_OK(spw_tensor_borrow(s->context, &unsorted, &host));
+  let_tensor(s, "X", test_place(s->context, host));
+  spw_plan *plan = plan_of(s, "-X");
+  values[2] = 6;
+  expect_again(plan, "-2 . -7");
+  spw_plan_free(plan);
+}
+
 SCENE_ON_HOST(plans, a_failure_does_not_last, DENSE) {
   int32_t *exponents = spw_tensor_arrays(let_typed(s, "I", SPW_TYPE_I32, "1 2")).values;
   spw_plan *plan = plan_of(s, "2 ** I");

@@ -106,7 +106,7 @@ static spw_status update(spw_context *context, spw_view target, const char *op, 
   spw_status status = spw_update(context, target, op, source);
   spw_matrix *updated = NULL;
   if (status == SPW_OK) {
-    status = spw_tensor_acquire(target.tensor, 0, INT64_MAX, &updated);
+    status = spw_tensor_acquire(target.tensor, NULL, &updated);
   }
   if (status == SPW_OK) {
     status = format == SPW_FORMAT_AUTO || format == updated->arrays.format
