@@ -32,9 +32,7 @@ subdir('support')
 suites = {}
 
 foreach folder : ['formats', 'windowing', 'opencl', 'tuning', 'dense', 'bench', 'fuzz']
-  if import('fs').is_file(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 oclgrind = find_program('oclgrind', required: false)
