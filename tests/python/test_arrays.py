@@ -206,12 +206,19 @@ def test_errors_are_numpys(a, error, message, statement):
 def test_a_result_is_a_whole_scipy_array(a, format):
     matrix = (a[:, 1:] + a[:, :-1]).compute(format).to_scipy()
     built = getattr(sp, f"{format}_array")(A[:, 1:] + A[:, :-1])
-    built.has_canonical_format = True
     matrix.check_format(full_check=True)
     assert type(matrix) is type(built)
-    assert vars(matrix).keys() == vars(built).keys()
-    assert not matrix.data.flags.owndata
     assert_array_equal((matrix @ matrix.T).toarray(), (built @ built.T).toarray())
+
+
+@pytest.mark.parametrize(("columns", "index_type"), [(2**31 - 1, np.int32), (2**31, np.int64)])
+def test_scipy_takes_a_result_without_a_copy(columns, index_type):
+    wide = sp.csr_array(([1.0, 2.0], [0, 7], [0, 1, 2]), shape=(2, columns))
+    result = (spwin.asarray(wide) * 2).plan().result
+    first, second = result.to_scipy(copy=False), result.to_scipy(copy=False)
+    assert first is not second and first.indices.dtype == index_type
+    for name in ("data", "indices", "indptr"):
+        assert np.shares_memory(getattr(first, name), getattr(second, name))
 
 
 def test_a_result_with_a_fill_value(a):

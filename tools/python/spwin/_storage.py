@@ -24,6 +24,10 @@ from spwin._tables import FORMAT_CODES, widened
 _Result = TypeVar("_Result")
 
 _INDEX_TYPES: dict[int, np.dtype[Any]] = {32: np.dtype(np.int32), 64: np.dtype(np.int64)}
+_CONTAINERS: dict[int, Any] = {
+    FORMAT_CODES["csr"]: scipy.sparse.csr_array,
+    FORMAT_CODES["csc"]: scipy.sparse.csc_array,
+}
 
 
 def load_sparse(source: Any, fill_value: Any, copy: bool | None) -> Storage:
@@ -110,35 +114,18 @@ def move(storage: Storage, device: Context | None) -> Storage:
     return run(_native.transfer, [storage], device, storage)
 
 
-def _blank(container: Any) -> tuple[Any, dict[str, Any]]:
-    example = container((1, 1))
-    example.has_canonical_format = True
-    return container, vars(example)
-
-
-_BLANKS = {
-    FORMAT_CODES["csr"]: _blank(scipy.sparse.csr_array),
-    FORMAT_CODES["csc"]: _blank(scipy.sparse.csc_array),
-}
-
-
 def as_scipy(storage: Storage, shape: tuple[int, int], dtype: np.dtype[Any]) -> SparseArray:
-    """A SciPy array on the arrays of a compressed host storage.
-
-    It is made as unpickling would make it. SciPy's constructor takes longer than a small window
-    does, to check what the library guarantees, and may copy the indices to another width.
-    """
-    container, attributes = _BLANKS[storage.format]
+    """A SciPy array on the arrays of a compressed host storage. Its constructor copies none of
+    them, since the two index arrays have one width and no array is longer than its contents."""
     values, indices, offsets, index_bits = storage.compressed()
     index_type = _INDEX_TYPES[index_bits]
-    matrix: SparseArray = container.__new__(container)
-    vars(matrix).update(
-        attributes,
-        _shape=shape,
-        data=np.frombuffer(values, dtype),
-        indices=np.frombuffer(indices, index_type),
-        indptr=np.frombuffer(offsets, index_type),
+    arrays = (
+        np.frombuffer(values, dtype),
+        np.frombuffer(indices, index_type),
+        np.frombuffer(offsets, index_type),
     )
+    matrix: SparseArray = _CONTAINERS[storage.format](arrays, shape=shape)
+    matrix.has_canonical_format = True
     return matrix
 
 
