@@ -6,7 +6,9 @@
 
 /* clang-format off */
 #define SPW_FILE_FORMATS(X) X(mtx) X(npz) X(npy) X(tns)
-#define SPW_COMPRESSIONS(X) X(gz) X(bz2) X(xz) X(zst)
+/* libarchive writes zstd without a checksum, so that a damaged file could read as other values. */
+#define SPW_WRITTEN_COMPRESSIONS(X) X(gz) X(bz2) X(xz)
+#define SPW_COMPRESSIONS(X) SPW_WRITTEN_COMPRESSIONS(X) X(zst)
 
 typedef enum spw_file_format {
   SPW_FILE_UNKNOWN,
@@ -26,7 +28,7 @@ typedef enum spw_compression {
 /* For messages and help: " .mtx .npz ...". */
 #define SPW_LISTED_ENDING(ending) " ." #ending
 #define SPW_FILE_ENDINGS SPW_FILE_FORMATS(SPW_LISTED_ENDING)
-#define SPW_COMPRESSION_ENDINGS SPW_COMPRESSIONS(SPW_LISTED_ENDING)
+#define SPW_COMPRESSION_ENDINGS SPW_WRITTEN_COMPRESSIONS(SPW_LISTED_ENDING)
 
 /* A .npz file is compressed within, so its name says so before the ending. */
 #define SPW_COMPRESSED_NPZ ".compressed.npz"

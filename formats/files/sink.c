@@ -180,16 +180,15 @@ static la_ssize_t write_filtered(struct archive *filter, void *client, const voi
 }
 
 static spw_status begin_filter(spw_sink *sink) {
-  static const int codes[] = {[SPW_COMPRESSION_bz2] = ARCHIVE_FILTER_BZIP2,
-                              [SPW_COMPRESSION_xz] = ARCHIVE_FILTER_XZ,
-                              [SPW_COMPRESSION_zst] = ARCHIVE_FILTER_ZSTD};
+  const int code =
+      sink->compression == SPW_COMPRESSION_bz2 ? ARCHIVE_FILTER_BZIP2 : ARCHIVE_FILTER_XZ;
   struct archive *filter = sink->filter = archive_write_new();
   struct archive_entry *entry = filter != NULL ? archive_entry_new() : NULL;
   if (entry == NULL) {
     return out_of_memory();
   }
   archive_entry_set_filetype(entry, AE_IFREG);
-  const bool begun = archive_write_add_filter(filter, codes[sink->compression]) == ARCHIVE_OK &&
+  const bool begun = archive_write_add_filter(filter, code) == ARCHIVE_OK &&
                      archive_write_set_format_raw(filter) == ARCHIVE_OK &&
                      archive_write_set_bytes_in_last_block(filter, 1) == ARCHIVE_OK &&
                      archive_write_open(filter, sink, NULL, write_filtered, NULL) == ARCHIVE_OK &&

@@ -17,6 +17,10 @@ static spw_status choose_kind(const char *path, spw_file_kind *kind) {
                     ", and to compress it add one of" SPW_COMPRESSION_ENDINGS,
                     path);
   }
+  if (kind->compression == SPW_COMPRESSION_zst) {
+    return SPW_FAIL(SPW_ERROR_ARGUMENT,
+                    "%s: .zst is only read; to compress, use one of" SPW_COMPRESSION_ENDINGS, path);
+  }
   if (kind->format == SPW_FILE_npz && kind->compression != SPW_UNCOMPRESSED) {
     return SPW_FAIL(SPW_ERROR_ARGUMENT,
                     "%s: SciPy could not load that; end the name with " SPW_COMPRESSED_NPZ, path);

@@ -138,7 +138,6 @@ Test(archives, each_allocation_fails_in_turn) {
   test_fail_each_allocation(attempt_read, "x.tar.gz");
 }
 
-/* Not .zst, where the checksum is optional and older versions of libarchive write none. */
 static const char *const checked_files[] = {"a.mtx.gz", "a.tns.gz", "a.tns.bz2",       "a.tns.xz",
                                             "a.npy.gz", "a.npz",    "a.compressed.npz"};
 static const char sample[] = "1.25 . 2; . . .; 4 5 6.5";
@@ -187,4 +186,18 @@ Test(archives, a_flipped_bit_never_gives_another_matrix) {
     }
     CHECK(refusals > file.length / 4, "only %zu flips were noticed", refusals);
   }
+}
+
+Test(archives, zstd_is_read_with_its_checksum_and_never_written_without) {
+  char frame[] = "\x28\xb5\x2f\xfd\x04\x58\x41\x00\x00"
+                 "1 2 3.5\n"
+                 "\x41\x60\xf5\x61";
+  scratch_store("a.tns.zst", frame, sizeof frame - 1);
+  spw_tensor *tensor = scratch_read("a.tns.zst", SPW_FORMAT_AUTO);
+  test_assert_stored(tensor, ". 3.5");
+  CHECK(spw_tensor_write(context, tensor, "b.tns.zst") == SPW_ERROR_ARGUMENT, "it was written");
+  spw_tensor_free(tensor);
+  *(char *)memchr(frame, '5', sizeof frame) = '6';
+  scratch_store("a.tns.zst", frame, sizeof frame - 1);
+  scratch_assert_refused("a.tns.zst", SPW_ERROR_DATA, "checksum");
 }

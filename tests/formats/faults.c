@@ -36,7 +36,7 @@ static spw_status attempt_write(void *data) {
 
 Test(faults, writing_and_reading_each_kind_of_file) {
   static const char *const paths[] = {"a.mtx",    "a.tns",    "a.npy", "a.npz", "a.compressed.npz",
-                                      "a.mtx.gz", "a.tns.zst"};
+                                      "a.mtx.gz", "a.tns.bz2"};
   for (size_t i = 0; i < SPW_COUNT_OF(paths); i++) {
     for (spw_format format = SPW_FORMAT_CSR; format < SPW_FORMAT_END; format++) {
       test_set_note("%s %s", paths[i], spw_format_name(format));

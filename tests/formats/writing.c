@@ -14,8 +14,8 @@
 SCRATCH_SUITE(writing);
 
 static const char *const every_kind[] = {
-    "a.mtx",    "a.npz",     "a.npy",    "a.tns",    "a.compressed.npz",
-    "a.mtx.gz", "a.mtx.bz2", "a.npy.xz", "a.tns.zst"};
+    "a.mtx",    "a.npz",     "a.npy",    "a.tns",   "a.compressed.npz",
+    "a.mtx.gz", "a.mtx.bz2", "a.npy.xz", "a.tns.gz"};
 
 static spw_tensor *generated(spw_format format, spw_type type, int64_t side) {
   spw_tensor *tensor = NULL;
