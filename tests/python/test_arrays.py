@@ -246,11 +246,35 @@ def test_updates_leave_the_borrowed_matrix_alone():
     assert_array_equal(matrix.toarray(), A)
 
 
-def test_adding_to_a_window_elsewhere_changes_no_tensor(a):
-    total = a[1:]
-    total += a[:-1]
-    assert_holds(total, A[1:] + A[:-1])
+@pytest.mark.parametrize(
+    "key",
+    [np.s_[1:, ::-2], np.s_[2], np.s_[:, -1], np.s_[...], np.s_[2, 3], np.s_[[2, 0]], A[:, 0] > 0],
+)
+def test_a_kept_window_writes_through_where_numpys_does(a, key):
+    expected = A.copy()
+    ours, numpys = a[key], expected[key]
+    for _ in range(2):
+        ours += 1
+        numpys += 1
+    assert_array_equal(ours.to_numpy().ravel(), np.ravel(numpys))
+    assert_holds(a, expected)
+
+
+@pytest.mark.parametrize("view", [lambda x: x.T, lambda x: x[1:][:, 1:], lambda x: (x + x)[1:]])
+def test_a_view_that_cannot_write_through_says_so(a, view):
+    kept = view(a)
+    with pytest.raises(TypeError, match="in place"):
+        kept += 1
     assert_holds(a, A)
+
+
+def test_adding_to_a_window_is_one_update(a, monkeypatch):
+    calls, update = [], spwin._native.update
+    monkeypatch.setattr(spwin._native, "update", lambda *given: calls.append(update(*given)))
+    a[1:] += a[:-1]
+    assert len(calls) == 1
+    a[:-1] = a[1:]
+    assert_holds(a[:-1], A[1:] + A[:-1])
 
 
 @pytest.mark.parametrize("format", ["csr", "dense"])

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from spwin import _native
 from spwin._contexts import cpu_context, device_context, device_id, private_cpu_context
-from spwin._keys import split_key
+from spwin._keys import Key, gives_a_view, split_key
 from spwin._layout import Array, SparseArray
 from spwin._loans import Loan
 from spwin._native import Context, Node, Storage
@@ -99,13 +99,15 @@ class Expression:
 
     @property
     def T(self) -> Expression:
-        return Expression(self._node.transpose())
+        return View(self._node.transpose())
 
     def astype(self, dtype: DTypeLike) -> Expression:
         return Expression(self._node.cast(type_code(dtype)))
 
     def __getitem__(self, key: Any) -> Expression:
-        return Expression(self._node.window(*split_key(key)))
+        rows, columns = indices = split_key(key)
+        node = self._node.window(rows, columns)
+        return View(node, self, indices) if gives_a_view(rows, columns) else Expression(node)
 
     def compute(self, format: Format | None = None, *, threads: int | None = None) -> Tensor:
         """A new tensor, where the operands are. By default it is dense if any operand is, and
@@ -127,7 +129,7 @@ class Expression:
         return self.compute("dense").to_numpy()
 
     def _augment(self, outcome: Expression) -> Expression:
-        """Python runs `x[w] += y` as `x[w] = x[w].__iadd__(y)`, so this must not write."""
+        """What `+=` and its like leave in the variable, given the operation's outcome."""
         if not np.can_cast(outcome.dtype, self.dtype, "same_kind"):
             raise TypeError(
                 f"cannot store {outcome.dtype} values in a matrix of {self.dtype}; cast one of them"
@@ -186,6 +188,29 @@ class Expression:
 
 
 _PROPERTY_FUNCTIONS: dict[Any, str] = {np.transpose: "T", np.shape: "shape", np.ndim: "ndim"}
+
+
+class View(Expression):
+    """A window or a transpose, where NumPy would give a view: `+=` must reach what it shows."""
+
+    __slots__ = ("_base", "_key")
+
+    def __init__(self, node: Node, base: Expression | None = None, key: Key | None = None) -> None:
+        self._node = node
+        self._base = base if isinstance(base, Tensor) else None
+        self._key = key
+
+    def _augment(self, outcome: Expression) -> Self:
+        if self._base is None:
+            raise TypeError(
+                "only a tensor or one window of it can be changed in place; write x[w] += y to "
+                "change x, or v = v + y for a new expression"
+            )
+        self._base[self._key] = super()._augment(outcome)
+        return self
+
+    def _is_window(self, base: Tensor, key: Key) -> bool:
+        return self._base is base and gives_a_view(*key) and self._key == key
 
 
 class Tensor(Expression):
@@ -295,7 +320,9 @@ class Tensor(Expression):
         storage = self._storage
         if storage.plan is not None:
             raise ValueError("a plan's result is read-only; update a .copy() of it")
-        rows, columns = split_key(key)
+        rows, columns = indices = split_key(key)
+        if isinstance(value, View) and value._is_window(self, indices) and storage.lender is None:
+            return  # Python ends `x[w] += y` by assigning the updated window to itself
         if isinstance(columns, int) and is_operand(value) and np.ndim(value) == 1:
             value = np.reshape(value, (-1, 1))
         source = _node_of(value, self._node)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 AxisIndex: TypeAlias = slice | int | NDArray[np.int64] | NDArray[np.bool]
+Key: TypeAlias = tuple[AxisIndex, AxisIndex]
 
 _WHOLE = slice(None)
 _VALID_INDICES = (
@@ -15,7 +16,7 @@ _VALID_INDICES = (
 )
 
 
-def split_key(key: Any) -> tuple[AxisIndex, AxisIndex]:
+def split_key(key: Any) -> Key:
     if type(key) is tuple and len(key) == 2 and type(key[0]) is type(key[1]) is slice:
         return key
     rows, columns = map(_axis_index, _two_parts(key))
@@ -24,6 +25,11 @@ def split_key(key: Any) -> tuple[AxisIndex, AxisIndex]:
     if np.ndim(rows) > 1 or np.ndim(columns) > 1:  # type: ignore[arg-type]
         raise IndexError("an index list or a mask must have one dimension")
     return rows, columns
+
+
+def gives_a_view(rows: AxisIndex, columns: AxisIndex) -> bool:
+    """NumPy copies for a list or a mask, and gives a number for two integers."""
+    return (type(rows), type(columns)) in ((slice, slice), (slice, int), (int, slice))
 
 
 def _two_parts(key: Any) -> list[Any]:
@@ -57,7 +63,7 @@ def _axis_index(part: Any) -> AxisIndex:
     raise IndexError(_VALID_INDICES)
 
 
-def _crossed(rows: NDArray[Any], columns: NDArray[Any]) -> tuple[AxisIndex, AxisIndex]:
+def _crossed(rows: NDArray[Any], columns: NDArray[Any]) -> Key:
     """The lists of a key that NumPy would cross: a column of rows, and a row of columns."""
     if rows.shape[1:] == (1,) and columns.shape[:-1] in ((), (1,)):
         return rows.ravel(), columns.ravel()
