@@ -1,5 +1,6 @@
 """The array interface. test_property.py covers the values of ops and windows at large."""
 
+import errno
 import operator
 import pickle
 import subprocess
@@ -192,6 +193,7 @@ def test_python_numbers_are_weak_and_numpy_scalars_are_not(a):
         (OverflowError, "too large", "a.astype(int) + 2**63"),
         (FileNotFoundError, "absent", "spwin.read('absent.mtx')"),
         (FileNotFoundError, "absent", "a.write('absent/a.mtx')"),
+        (IsADirectoryError, "directory", "spwin.read('.')"),
         (MemoryError, "memory", "spwin.asarray(sp.csr_array((1, 2**55))).to_numpy()"),
         (spwin.DeviceError, "", "a.to_device('opencl:no such name')"),
     ],
@@ -200,6 +202,13 @@ def test_errors_are_numpys(a, error, message, statement):
     with pytest.raises(error, match=message or None):
         exec(statement, {"a": a, "np": np, "sp": sp, "spwin": spwin})
     assert_holds(a, A)
+
+
+def test_a_full_disk_has_its_errno(a, tmp_path):
+    (tmp_path / "a.mtx").symlink_to("/dev/full")
+    with pytest.raises(OSError, match=r"a\.mtx") as raised:
+        a.write(tmp_path / "a.mtx")
+    assert raised.value.errno == errno.ENOSPC
 
 
 @pytest.mark.parametrize("format", ["csr", "csc"])

@@ -153,7 +153,7 @@ def test_another_shape_or_type_or_broken_arrays_are_errors(change):
     matrix, tensor = canonical(sp.csr_array)
     plan = (tensor + tensor).plan()
     change(matrix)
-    for use in (plan.compute, tensor.to_numpy):
+    for use in (plan.compute, tensor.to_numpy, tensor.to_scipy):
         with pytest.raises(ValueError):
             use()
 

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from spwin import _native
 from spwin._contexts import cpu_context
 from spwin._expression import Expression, Tensor
+from spwin._paths import library_path
 from spwin._storage import load_dense, load_sparse
 from spwin._tables import Format, format_code, type_code
 
@@ -49,11 +50,8 @@ def asarray(
 
 def read(path: str | os.PathLike[str], *, format: Format | None = None) -> Tensor:
     """Reads Matrix Market, .npz, .npy or .tns, plain, compressed or in an archive."""
-    try:
-        return Tensor(_native.read(cpu_context(), os.fsencode(path), format_code(format)))
-    except OSError:
-        os.stat(path)  # raises the specific error, if that is the cause
-        raise
+    with library_path(path) as encoded:
+        return Tensor(_native.read(cpu_context(), encoded, format_code(format)))
 
 
 def generate(

@@ -16,6 +16,7 @@ from spwin._layout import Array, SparseArray
 from spwin._loans import Loan
 from spwin._native import Context, Node, Storage
 from spwin._operands import is_operand, library_op, operand_node
+from spwin._paths import library_path
 from spwin._storage import (
     as_numpy,
     as_scipy,
@@ -261,11 +262,8 @@ class Tensor(Expression):
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes the file format that the path's ending names, whole or not at all."""
-        try:
-            self._run(_native.write, os.fsencode(path))
-        except OSError:
-            os.stat(os.path.dirname(path) or ".")  # raises the specific error, if that is the cause
-            raise
+        with library_path(path) as encoded:
+            self._run(_native.write, encoded)
 
     def to_scipy(self, *, copy: bool | None = None) -> SparseArray:
         """A `csr_array` or `csc_array` that shares this tensor's arrays.
@@ -274,6 +272,7 @@ class Tensor(Expression):
         view of it.
         """
         storage = self._storage
+        follow_lender(storage)
         _, fill = storage.describe()
         if any(fill) and self.fill_value != 0:
             raise ValueError(
