@@ -158,6 +158,33 @@ def test_another_shape_or_type_or_broken_arrays_are_errors(change):
             use()
 
 
+@pytest.mark.parametrize("start", [canonical, unsorted, handed_over])
+def test_shrinking_a_matrix_on_the_same_arrays_does_no_harm(start):
+    """SciPy leaves the first matrix with other values, in rows that are no longer sorted."""
+    matrix, tensor = start(sp.csr_array)
+    expected = tensor.to_numpy()
+    matrix.T.resize(2, SIDE - 1)
+    assert_array_equal(formula(tensor).to_numpy(), formula(expected))
+
+
+@pytest.mark.parametrize(
+    ("module", "step"), [(spwin._expression, "as_scipy"), (spwin._storage, "compressed_layout")]
+)
+def test_an_update_outlasts_a_loan_in_progress(module, step, monkeypatch):
+    """As from another thread, it comes while the arrays are handed over, or borrowed back."""
+    tensor, original = spwin.generate(SIDE, 0.5), getattr(module, step)
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        outcome = original(*arguments)
+        tensor[...] = 7
+        return outcome
+
+    monkeypatch.setattr(module, step, interrupted)
+    tensor.to_scipy()
+    assert_array_equal(tensor.to_scipy().toarray(), 7)
+
+
 def test_the_borrowed_arrays_are_never_written():
     matrix, tensor = repeated(sp.csr_array)
     before = [array.copy() for array in (matrix.data, matrix.indices, matrix.indptr)]

@@ -94,28 +94,37 @@ static PyObject *load(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return storage;
 }
 
-/* rebind(context, layout, lender) */
+/* rebind(context, layout, lender, replaced): nothing, if another thread has meanwhile ended the
+ * loan from `replaced`. */
 static PyObject *storage_rebind(storage_object *self, PyObject *arguments) {
   call work = {.writes = self};
   spw_arrays arrays;
-  PyObject *lender = NULL;
-  if (!PyArg_ParseTuple(arguments, "O!O&O", context_type, &work.context, to_arrays, &arrays,
-                        &lender) ||
+  PyObject *lender = NULL, *replaced = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O&OO", context_type, &work.context, to_arrays, &arrays,
+                        &lender, &replaced) ||
       !call_begin(&work)) {
     return NULL;
   }
-  const spw_status status = spw_tensor_rebind(work.context->context, self->tensor, &arrays);
+  const bool is_due = self->lender == replaced;
+  const spw_status status =
+      is_due ? spw_tensor_rebind(work.context->context, self->tensor, &arrays) : SPW_OK;
   call_end(&work);
-  if (status != SPW_OK) {
-    return raise_status(status);
+  if (is_due && status == SPW_OK) {
+    storage_set_lender(self, lender);
   }
-  storage_set_lender(self, lender);
-  Py_RETURN_NONE;
+  return none_or_raise(status);
 }
 
-/* Notes that the tensor's own arrays went to someone who may edit them. */
-static PyObject *storage_lend(storage_object *self, PyObject *lender) {
-  if (self->lender == Py_None) {
+/* lend(lender, offsets) notes that the tensor's own arrays went to someone who may edit them,
+ * unless another thread has meanwhile given it new ones. */
+static PyObject *storage_lend(storage_object *self, PyObject *arguments) {
+  PyObject *lender = NULL;
+  void *offsets = NULL;
+  if (!PyArg_ParseTuple(arguments, "OO&", &lender, to_address, &offsets)) {
+    return NULL;
+  }
+  wait_for_writer(self);
+  if (self->lender == Py_None && spw_tensor_arrays(self->tensor).offsets == offsets) {
     storage_set_lender(self, lender);
   }
   Py_RETURN_NONE;
@@ -126,6 +135,7 @@ static PyObject *storage_lend(storage_object *self, PyObject *lender) {
 /* One array of a host tensor, as a buffer. It outlives any update of that tensor. */
 typedef struct memory_object {
   PyObject_HEAD spw_tensor *alias;
+  PyObject *lender;
   void *start;
   Py_ssize_t size;
   bool is_read_only;
@@ -138,6 +148,7 @@ static int memory_get_buffer(memory_object *self, Py_buffer *view, int flags) {
 
 static void memory_dealloc(memory_object *self) {
   spw_tensor_free(self->alias);
+  Py_DECREF(self->lender);
   free_instance((PyObject *)self);
 }
 
@@ -146,6 +157,7 @@ static PyObject *new_memory(const storage_object *storage, void *start, int64_t 
   if (self == NULL) {
     return NULL;
   }
+  self->lender = Py_NewRef(storage->lender);
   self->start = start;
   self->size = size;
   self->is_read_only = storage->plan != NULL;
@@ -191,7 +203,7 @@ PyMethodDef storage_functions[] = {{"load", load, METH_VARARGS, NULL}, {0}};
 
 static PyMethodDef methods[] = {
     {"rebind", (PyCFunction)storage_rebind, METH_VARARGS, NULL},
-    {"lend", (PyCFunction)storage_lend, METH_O, NULL},
+    {"lend", (PyCFunction)storage_lend, METH_VARARGS, NULL},
     {"compressed", (PyCFunction)storage_compressed, METH_NOARGS, NULL},
     {"dense", (PyCFunction)storage_dense, METH_NOARGS, NULL},
     {"describe", (PyCFunction)storage_describe, METH_NOARGS, NULL},

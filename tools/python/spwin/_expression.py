@@ -289,7 +289,7 @@ class Tensor(Expression):
             return as_sparse_array(loan.matrix)
         matrix = as_scipy(storage, self.shape, self.dtype)
         if storage.plan is None:
-            storage.lend(Loan(matrix, fill))
+            storage.lend(Loan(matrix, fill), matrix.indptr)
         return matrix
 
     def stored_entries(self) -> SparseArray:

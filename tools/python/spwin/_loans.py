@@ -1,6 +1,6 @@
 """Arrays that the library and a SciPy matrix share."""
 
-from spwin._layout import Compressed, Layout
+from spwin._layout import Array, Compressed, Layout
 
 
 class Loan:
@@ -10,9 +10,12 @@ class Loan:
     last offset, also when it works through another matrix with the same arrays. Holding the old
     arrays keeps a new one from taking their identity. The third thing it does, sorting in place,
     changes only a matrix that the library reads through a sorted copy, and the library notices.
+
+    Shrinking another matrix on the same arrays, such as the transpose, overwrites offsets in the
+    middle, which nothing short of a scan would notice. So the library reads a copy of the offsets.
     """
 
-    __slots__ = ("count", "fill", "indices", "matrix", "offsets", "shape", "values")
+    __slots__ = ("count", "fill", "indices", "kept_offsets", "matrix", "offsets", "shape", "values")
 
     def __init__(self, matrix: Compressed, fill: bytes, layout: Layout | None = None) -> None:
         """Without a `layout`, the library reads the arrays that the matrix has now."""
@@ -26,6 +29,12 @@ class Loan:
             assert layout.indices is not None and layout.offsets is not None
             self.values, self.indices, self.offsets = layout.values, layout.indices, layout.offsets
         self.count = self.offsets.item(-1)
+        self.kept_offsets: Array | None = None
+
+    def guarded(self, layout: Layout) -> Layout:
+        """The layout for the library to borrow."""
+        self.kept_offsets = self.offsets.copy()
+        return layout._replace(offsets=self.kept_offsets)
 
     def is_current(self) -> bool:
         matrix = self.matrix

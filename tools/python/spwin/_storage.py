@@ -38,7 +38,9 @@ def load_sparse(source: Any, fill_value: Any, copy: bool | None) -> Storage:
     loan = Loan(matrix, fill, layout)
     in_place = loan.is_current()
     _check_copy(copy, in_place and matrix is source)
-    return _native.load(cpu_context(), layout, loan if in_place and not copy else None)
+    if copy or not in_place:
+        return _native.load(cpu_context(), layout, None)
+    return _native.load(cpu_context(), loan.guarded(layout), loan)
 
 
 def load_dense(source: Any, copy: bool | None) -> Storage:
@@ -74,13 +76,15 @@ def _rebind(storage: Storage) -> None:
             f"{matrix.shape} {matrix.dtype}; call spwin.asarray on it again"
         )
     layout = compressed_layout(matrix, loan.fill)
-    storage.rebind(cpu_context(), layout, Loan(matrix, loan.fill, layout))
+    renewed = Loan(matrix, loan.fill, layout)
+    storage.rebind(cpu_context(), renewed.guarded(layout), renewed, loan)
 
 
 def follow_lender(storage: Storage) -> None:
-    """Catches up with what SciPy has done to the arrays that `storage` shares with it."""
+    """Catches up with what SciPy has done to the arrays that `storage` shares with it. A result
+    that was handed to SciPy is borrowed back at its next use."""
     loan = storage.lender
-    if type(loan) is Loan and not loan.is_current():
+    if type(loan) is Loan and (loan.kept_offsets is None or not loan.is_current()):
         _rebind(storage)
 
 
