@@ -52,6 +52,12 @@ def test_the_sweep_fails_on_one_wrong_entry(planted_fault, capsys):
     assert "FAILED window/add/csc/AlmostWhole/300/cpu/total:" in output
 
 
+def test_the_sweep_fails_on_a_plan_that_computes_nothing(monkeypatch, capsys):
+    monkeypatch.setattr(spwin.Plan, "compute", lambda plan: plan.result)
+    assert parity.main([*SMALL_SWEEP, "--backend", "cpu"]) == 1
+    assert "sweep: 20 agree, 20 differ" in capsys.readouterr().out
+
+
 def test_a_feature_fails_on_one_wrong_entry(planted_fault):
     assert "of the entries differ" in next(features.checks("cpu")).difference
 

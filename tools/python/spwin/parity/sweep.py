@@ -86,6 +86,18 @@ def windowed(tensor: spwin.Tensor, window: slice | None) -> spwin.Expression:
     return tensor if window is None else tensor[window, window]
 
 
+def _stale_plan(expression: spwin.Expression, hosts: Sequence[spwin.Tensor]) -> spwin.Plan:
+    """A plan assembled from other values, so that its result is wrong until it computes. Copies on
+    a device do not follow these values, and no call changes theirs."""
+    values = [lines_of(tensor).values for tensor in hosts]
+    for array in values:
+        array *= -1
+    plan = expression.plan()
+    for array in values:
+        array *= -1
+    return plan
+
+
 def _format_checks(size: int, format: Format, devices: Sequence[str]) -> Iterator[Check]:
     truth = [entries_of(lines_of(spwin.generate(size, DENSITY, seed=s)), format) for s in SEEDS]
     tensors = [spwin.generate(size, DENSITY, seed=seed, format=format) for seed in SEEDS]
@@ -99,7 +111,8 @@ def _format_checks(size: int, format: Format, devices: Sequence[str]) -> Iterato
             for device, operands in placed.items():
                 name = f"window/add/{format}/{config}/{size}/{device.partition(':')[0]}"
                 added = windowed(operands[0], window) + windowed(operands[second], window)
-                for phase, run in (("total", added.compute), ("compute", added.plan().compute)):
+                phases = {"total": added.compute, "compute": _stale_plan(added, tensors).compute}
+                for phase, run in phases.items():
                     difference = result_difference(run(), format, expected)
                     yield Check(f"{name}/{phase}{suffix}", difference)
 
