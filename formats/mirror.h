@@ -1,5 +1,6 @@
-/* Borrowed arrays that are unsorted or repeat an index cannot be read in place. Kernels read a
- * canonical copy, and a mirror carries the caller's later changes of values over to it. */
+/* Borrowed arrays that are unsorted, repeat an index or are too narrow for their shape cannot be
+ * read in place. Kernels read a canonical copy, and a mirror carries the caller's later changes of
+ * values over to it. */
 #ifndef SPW_MIRROR_H
 #define SPW_MIRROR_H
 

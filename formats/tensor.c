@@ -67,14 +67,21 @@ spw_status spw_tensor_acquire(spw_tensor *tensor, const spw_region *region, spw_
   return SPW_OK;
 }
 
+/* Kernels compute places at the width of the indices, so that must hold the shape too. */
+static bool is_wide_enough(const spw_arrays *arrays) {
+  return arrays->format == SPW_FORMAT_DENSE || arrays->index_bits == 64 ||
+         (arrays->rows <= INT32_MAX && arrays->columns <= INT32_MAX);
+}
+
 static spw_status bind(const spw_context *context, const spw_arrays *arrays, spw_tensor *tensor) {
   spw_arrays checked;
   bool canonical = false;
   SPW_TRY(spw_arrays_validate(context, arrays, &checked, &canonical));
   spw_matrix *matrix = NULL;
   spw_mirror *mirror = NULL;
-  SPW_TRY(canonical ? spw_matrix_wrap(&checked, &matrix)
-                    : spw_mirror_create(context, &checked, &mirror, &matrix));
+  SPW_TRY(canonical && is_wide_enough(&checked)
+              ? spw_matrix_wrap(&checked, &matrix)
+              : spw_mirror_create(context, &checked, &mirror, &matrix));
   spw_tensor_replace(tensor, matrix);
   tensor->mirror = mirror;
   return SPW_OK;

@@ -147,7 +147,7 @@ typedef struct spw_arrays {
  * caller's, and must outlive the tensor and every expression and plan made from it. Values may
  * change between calls. After a change to offsets or indices, call spw_tensor_rebind().
  * Unsorted or repeated indices are sorted and summed in a private copy, which follows the values.
- */
+ * Such a copy also widens 32-bit indices where a side is 2^31 or longer. */
 SPW_API spw_status spw_tensor_borrow(spw_context *context, const spw_arrays *arrays,
                                      spw_tensor **tensor);
 

@@ -135,6 +135,23 @@ SCENE_EVERYWHERE(cases, the_result_chooses_the_index_width, CSC) {
   cr_assert_eq(spw_tensor_arrays(s->result).index_bits, 32);
 }
 
+SCENE_EVERYWHERE(cases, narrow_indices_in_a_wide_shape, CSR) {
+  const spw_arrays narrow = {.format = SPW_FORMAT_CSR,
+                             .type = SPW_TYPE_F64,
+                             .rows = 1,
+                             .columns = INT64_C(1) << 33,
+                             .values = (double[]){1, 2},
+                             .index_bits = 32,
+                             .entries = 2,
+                             .offsets = (int32_t[]){0, 2},
+                             .indices = (int32_t[]){0, INT32_MAX}};
+  spw_tensor *host = NULL;
+  ASSERT_OK(spw_tensor_borrow(s->context, &narrow, &host));
+  let_tensor(s, "X", test_place(s->context, host));
+  expect_stored(s, "X[:, 2**32 : 2**32 + 2]", ". .");
+  expect_stored(s, "X[:, 2**31 - 1 : 2**31 + 1]", "2 .");
+}
+
 SCENE_ON_HOST(cases, fill_values_keep_results_sparse, CSC) {
   expect_stored(s, "A[0] + 1", "2 . 3 . 4");
   expect(s, "A[0] + 1", "2 1 3 1 4");
