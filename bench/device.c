@@ -39,26 +39,36 @@ void bench_trim(spw_context *device) {
   }
 }
 
-static spw_status spoil_values(const spw_matrix *matrix) {
+static spw_status spoil_array(const spw_matrix *matrix, void *array, int64_t count, size_t size) {
   static const unsigned char nonsense = 0x5A;
-  const size_t bytes = (size_t)matrix->arrays.entries * spw_type_size(matrix->arrays.type);
+  const size_t bytes = (size_t)count * size;
   if (bytes == 0) {
     return SPW_OK;
   }
   if (matrix->device == NULL) {
-    memset(matrix->arrays.values, nonsense, bytes);
+    memset(array, nonsense, bytes);
     return SPW_OK;
   }
-  const spw_cl_buffer *values = matrix->arrays.values;
-  SPW_TRY(SPW_CL_CALL(clEnqueueFillBuffer, spw_cl_queue(values->cl), values->memory, &nonsense, 1,
+  const spw_cl_buffer *buffer = array;
+  SPW_TRY(SPW_CL_CALL(clEnqueueFillBuffer, spw_cl_queue(buffer->cl), buffer->memory, &nonsense, 1,
                       0, bytes, 0, NULL, NULL));
-  return spw_cl_finish(values->cl);
+  return spw_cl_finish(buffer->cl);
 }
 
-spw_status bench_spoil(spw_tensor *tensor) {
+static spw_status spoil_matrix(const spw_matrix *matrix, bool with_pattern) {
+  const spw_arrays *arrays = &matrix->arrays;
+  if (with_pattern && arrays->format != SPW_FORMAT_DENSE) {
+    const size_t size = (size_t)arrays->index_bits / 8;
+    SPW_TRY(spoil_array(matrix, arrays->offsets, spw_outer_size(arrays) + 1, size));
+    SPW_TRY(spoil_array(matrix, arrays->indices, arrays->entries, size));
+  }
+  return spoil_array(matrix, arrays->values, arrays->entries, spw_type_size(arrays->type));
+}
+
+spw_status bench_spoil(spw_tensor *tensor, bool with_pattern) {
   spw_matrix *matrix = NULL;
   SPW_TRY(spw_tensor_acquire(tensor, NULL, &matrix));
-  const spw_status status = spoil_values(matrix);
+  const spw_status status = spoil_matrix(matrix, with_pattern);
   spw_matrix_release(matrix);
   return status;
 }

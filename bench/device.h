@@ -6,7 +6,7 @@
 
 bool bench_is_gpu(const spw_context *context);
 
-/* The last level of cache, where the context computes. */
+/* The most that the caches hold, where the context computes. */
 int64_t bench_cache_bytes(const spw_context *context);
 
 /* The seconds that a device spends on the commands between these two calls; 0 for the CPU. */
@@ -16,7 +16,8 @@ spw_status bench_device_clock_stop(spw_context *context, double *seconds);
 /* Gives the idle blocks of the host's pool, and of a device's, back to the system. Accepts NULL. */
 void bench_trim(spw_context *device);
 
-/* Overwrites a tensor's values with nonsense, on the host or on a device. */
-spw_status bench_spoil(spw_tensor *tensor);
+/* Overwrites a tensor's values with nonsense, on the host or on a device. If its pattern goes too,
+ * it is only fit to be freed. */
+spw_status bench_spoil(spw_tensor *tensor, bool with_pattern);
 
 #endif

@@ -1,4 +1,5 @@
 /* spwin's own side of a comparison, through the public calls that a C program would use. */
+#include "bench/device.h"
 #include "bench/peers/job.h"
 #include "src/status.h"
 
@@ -103,13 +104,14 @@ PEER_API int peer_spwin_eval(peer_job *job, spw_context *context, spw_format for
   return SPW_OK;
 }
 
+/* The plan's values are spoilt, so that only a refill that works passes the check. */
 PEER_API int peer_spwin_plan(const peer_job *job, spw_context *context, spw_format format,
                              spw_plan **plan) {
   spw_expr *expr = NULL;
   SPW_TRY(build_expression(job, &expr));
   const spw_status status = spw_plan_create(context, expr, format, plan);
   spw_expr_free(expr);
-  return status;
+  return status == SPW_OK ? bench_spoil(spw_plan_result(*plan), false) : status;
 }
 
 PEER_API int peer_spwin_refill(spw_plan *plan, int64_t calls) {

@@ -121,15 +121,15 @@ static spw_status run(bench_visit *visit) {
   return status;
 }
 
-/* A plan's result already holds the right values, and so may the pooled memory of a new one. They
- * are spoilt first, or a call that wrote nothing would pass. */
+/* A plan's result already holds the right values, and the pooled memory of a new one may hold the
+ * right pattern too. They are spoilt first, or a call that wrote nothing would pass. */
 static spw_status compute_afresh(const bench_visit *visit, spw_tensor **on_host) {
   const window_state *state = visit->state;
   spw_tensor *planned = state->plan != NULL ? spw_plan_result(state->plan) : NULL;
   spw_tensor *stale = NULL, *fresh = NULL;
   spw_status status = planned != NULL ? SPW_OK : compute(visit, &stale);
   if (status == SPW_OK) {
-    status = bench_spoil(planned != NULL ? planned : stale);
+    status = planned != NULL ? bench_spoil(planned, false) : bench_spoil(stale, true);
   }
   spw_tensor_free(stale);
   if (status == SPW_OK) {

@@ -1,4 +1,5 @@
 /* The check that every window case goes through. */
+#include "bench/device.h"
 #include "bench/window/window.h"
 #include "tests/support/support.h"
 
@@ -38,4 +39,17 @@ Test(compare, only_maths_functions_get_a_tolerance) {
   ASSERT_FAILS(compare_real(SPW_OP_exp, "1.000000000001", "1"), SPW_ERROR_DATA, "values[0]");
   ASSERT_FAILS(compare_real(SPW_OP_exp, "nan", "1"), SPW_ERROR_DATA, "values[0]");
   ASSERT_FAILS(compare_real(SPW_OP_exp, "1", "inf"), SPW_ERROR_DATA, "values[0]");
+}
+
+Test(compare, a_spoilt_result_keeps_nothing_that_could_pass) {
+  spw_context *context = test_context(SPW_BACKEND_REFERENCE);
+  spw_tensor *tensor = test_tensor(context, SPW_FORMAT_CSR, SPW_TYPE_F64, "1 . 2");
+  const spw_arrays arrays = spw_tensor_arrays(tensor);
+  const int32_t *offsets = arrays.offsets, *indices = arrays.indices;
+  ASSERT_OK(bench_spoil(tensor, false));
+  cr_assert(((const double *)arrays.values)[1] != 2 && offsets[1] == 2 && indices[1] == 2);
+  ASSERT_OK(bench_spoil(tensor, true));
+  cr_assert(offsets[1] != 2 && indices[1] != 2);
+  spw_tensor_free(tensor);
+  spw_context_free(context);
 }
