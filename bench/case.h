@@ -29,6 +29,7 @@ typedef struct bench_visit {
   /* Set by set_up() or verify(). The figures are for one run(), and 0 where they have no meaning.
    */
   double bytes;     /* that any implementation must read and write */
+  double rewritten; /* those that `bytes` counts twice, as they are updated in place */
   double flops;     /* floating-point operations */
   int64_t entries;  /* stored in a sparse result */
   bool crosses_bus; /* the bytes travel between host and device, not within one memory */

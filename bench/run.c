@@ -138,7 +138,7 @@ static void sample_controls(bench_run *run) {
   run->controls_taken = bench_clock();
 }
 
-static const char *reason_to_stop(const bench_policy *policy, const bench_record *record) {
+const char *bench_reason_to_stop(const bench_policy *policy, const bench_record *record) {
   const int count = (int)record->sample_count;
   const bench_statistics *host = &record->host;
   if (policy->repetitions > 0) {
@@ -148,8 +148,10 @@ static const char *reason_to_stop(const bench_policy *policy, const bench_record
       host->high - host->low <= 2 * policy->precision * host->median) {
     return "converged";
   }
-  /* Two calls must say so, as one may have been stalled. */
-  const bool is_slow = fmin(host->least, record->first_call) >= fmax(policy->time_limit, 1);
+  /* Two calls must say so, as one may have been stalled. The checked call is one of them only if it
+   * took longer than building programs does. */
+  const bool is_confirmed = count > 1 || record->first_call > BENCH_LONG_FIRST_CALL;
+  const bool is_slow = is_confirmed && host->least >= fmax(policy->time_limit, 1);
   if (record->spent >= policy->time_limit && (count >= BENCH_FEWEST_REPETITIONS || is_slow)) {
     return "time_limit";
   }
@@ -176,7 +178,7 @@ static void move_to(bench_run *run, const bench_record *record) {
 
 static void take_repetition(bench_run *run, bench_record *record) {
   if (bench_visit_begin(run, record) && bench_visit_sample(run, record)) {
-    record->stopped = reason_to_stop(&run->policy, record);
+    record->stopped = bench_reason_to_stop(&run->policy, record);
   }
   bench_visit_end(run, record);
 }

@@ -10,6 +10,9 @@ enum {
   BENCH_MOST_REPETITIONS = 100
 };
 
+/* Seconds. A first call may build programs, so a shorter one says nothing of the case. */
+enum { BENCH_LONG_FIRST_CALL = 10 };
+
 /* A zero leaves the choice to bench_run_open(). */
 typedef struct bench_policy {
   double precision;   /* the half-width of the median's interval to reach, over the median */
@@ -51,6 +54,9 @@ void bench_run_measure(bench_run *run, bench_observer *observe, void *data);
 
 /* An estimate. */
 double bench_run_seconds_left(const bench_run *run);
+
+/* The `stopped` of a case that has had enough repetitions, or NULL. */
+const char *bench_reason_to_stop(const bench_policy *policy, const bench_record *record);
 
 /* Frees all that the run holds, `cases` and `host` too. */
 void bench_run_close(bench_run *run);

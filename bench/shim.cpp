@@ -96,10 +96,10 @@ void bench_shim_describe(json_t *context) {
 
 int64_t bench_shim_cache_bytes(void) {
   const auto &cpu = benchmark::CPUInfo::Get();
-  int64_t largest = 0;
+  int64_t total = 0;
   for (const auto &cache : cpu.caches) {
     const int instances = std::max(cpu.num_cpus / std::max(cache.num_sharing, 1), 1);
-    largest = std::max(largest, int64_t{cache.size} * instances);
+    total += int64_t{cache.size} * instances;
   }
-  return largest;
+  return total;
 }

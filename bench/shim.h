@@ -36,7 +36,7 @@ const char *bench_shim_time_unit(double *per_second);
 /* Adds what its own JSON says about the machine, and the pairs of --benchmark_context. */
 void bench_shim_describe(json_t *context);
 
-/* The last level of the CPU's cache, all its instances together. 0 if unknown. */
+/* The CPU's caches, all levels and instances together. 0 if unknown. */
 int64_t bench_shim_cache_bytes(void);
 
 #ifdef __cplusplus

@@ -10,9 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-/* A call this long gains nothing from a warm-up. A first call gets longer, as it may build
- * programs. */
-static const double long_call = 2, long_first_call = 10;
+static const double long_call = 2; /* it gains nothing from a warm-up */
 
 static const double control_seconds = 0.002; /* of a repetition: they are taken often */
 
@@ -164,7 +162,7 @@ static bench_loop plan_loop(const bench_policy *policy, sampler *sampling) {
 static spw_status take_sample(const bench_run *run, bench_record *record, bench_sample *sample) {
   sampler sampling = {run, record, SPW_OK};
   const bench_loop loop = plan_loop(&run->policy, &sampling);
-  const bool is_long = record->sample_count == 0 ? record->first_call > long_first_call
+  const bool is_long = record->sample_count == 0 ? record->first_call > BENCH_LONG_FIRST_CALL
                                                  : record->host.median > long_call;
   if (is_long && loop.iterations <= 1) {
     return time_once(&sampling, sample);

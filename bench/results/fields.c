@@ -54,8 +54,9 @@ bench_rates bench_rates_of(const bench_run *run, const bench_record *record) {
     const double copying = visit->bytes / copy->visit.bytes * copy->host.median;
     rates.copy_share = copying / record->host.median;
     rates.floor_seconds = copying + (launch != NULL ? launch->host.median : 0);
+    const double touched = visit->bytes - visit->rewritten;
     rates.fits_in_cache =
-        !record->is_cold && visit->bytes <= (double)bench_cache_bytes(context_of(run, record));
+        !record->is_cold && touched <= (double)bench_cache_bytes(context_of(run, record));
   }
   return rates;
 }

@@ -1,5 +1,6 @@
 /* Shares and floors, from made-up times. */
 #include "bench/controls/controls.h"
+#include "bench/device.h"
 #include "bench/results/results.h"
 #include "tests/support/support.h"
 
@@ -28,7 +29,10 @@ Test(figures, the_floor_is_the_bytes_at_copy_speed_plus_a_launch) {
   cr_assert(is_near(rates.gb_per_s, 25) && is_near(rates.copy_share, 0.25));
   cr_assert(is_near(rates.floor_seconds, 0.75) && !rates.fits_in_cache);
 
-  record->visit.bytes = 1000;
+  const double cache = (double)bench_cache_bytes(run.host);
+  record->visit.bytes = 1.5 * cache;
+  cr_assert(!bench_rates_of(&run, record).fits_in_cache);
+  record->visit.rewritten = 0.5 * cache;
   cr_assert(bench_rates_of(&run, record).fits_in_cache);
   record->is_cold = true;
   cr_assert(!bench_rates_of(&run, record).fits_in_cache);
@@ -36,4 +40,14 @@ Test(figures, the_floor_is_the_bytes_at_copy_speed_plus_a_launch) {
   cr_assert(bench_rates_of(&run, record).copy_share == 0);
   bench_sweep_free(&run.controls);
   bench_run_close(&run);
+}
+
+Test(figures, one_stall_after_building_programs_does_not_end_a_case) {
+  const bench_policy policy = {.time_limit = 1, .precision = 0.02};
+  bench_record record = {.first_call = 2, .sample_count = 1, .spent = 9, .host.least = 9};
+  cr_assert_null(bench_reason_to_stop(&policy, &record));
+  record.sample_count = 2;
+  cr_assert_str_eq(bench_reason_to_stop(&policy, &record), "time_limit");
+  record.host.least = 0.1;
+  cr_assert_null(bench_reason_to_stop(&policy, &record));
 }
