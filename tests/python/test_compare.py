@@ -2,10 +2,11 @@ import re
 
 import numpy as np
 import pytest
-from made_up_results import make_run, save, shards, timed
+from made_up_results import make_run, save, shards, timed, window
 
 from spwin.compare import main
 from spwin.compare.statistics import change, corrected
+from spwin.results import summarise
 
 PLANTED = "csc/Whole/5000"
 
@@ -85,10 +86,25 @@ def test_the_repetitions_decide_and_not_the_summary(compare):
     assert slower(compare(make_run(1), new)[1]) == [new.cases[-1].name]
 
 
-def test_too_few_repetitions_give_no_verdict(compare):
+def test_the_five_repetitions_of_a_slow_case_are_enough_in_a_large_sweep(compare):
+    def sweep(seed, **options):
+        run, random = make_run(seed, **options), np.random.default_rng(seed)
+        run.cases += [window(random, "Whole", "csr", size) for size in range(100, 200)]
+        for case in run.measured:
+            del case.repetitions[5:]
+        return run
+
+    assert compare(sweep(1), sweep(2))[0] == 0
+    status, text = compare(sweep(1), sweep(2, slower=[PLANTED]))
+    assert (status, slower(text)) == (1, [f"window/add/{PLANTED}/cpu/total"])
+
+
+@pytest.mark.parametrize("ending", [".json", ".csv"])
+def test_too_few_repetitions_give_no_verdict(compare, ending):
     new = make_run(2, slower=["csc/Whole/20000"])
     del new.cases[-1].repetitions[1:]
-    status, text = compare(make_run(1), new)
+    new.cases[-1].fields |= summarise(new.cases[-1].seconds)
+    status, text = compare(make_run(1), new, ending=ending)
     assert status == 0
     assert "1 unsure" in text
 

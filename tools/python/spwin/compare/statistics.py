@@ -1,4 +1,4 @@
-"""Whether one set of timings is slower than another, with no distribution assumed."""
+"""Whether one set of timings is slower than another."""
 
 import math
 from collections.abc import Sequence
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+from scipy.stats import mannwhitneyu, ttest_ind
 
 from spwin.results import Case
 
 _Z = NormalDist().inv_cdf(0.975)
 _MOST_EXACT = 400  # pairs of repetitions; beyond them the normal approximation is as good
+_FEWEST, _ENOUGH_FOR_RANKS = 3, 10  # repetitions on a side
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,21 @@ class Change:
     def p_value(self, factor: float, *, above: bool) -> float:
         """The chance of these timings, or clearer ones, if the true ratio were `factor`."""
         if not self.has_repetitions:
+            if any((case["repetitions"] or _FEWEST) < _FEWEST for case in (self.old, self.new)):
+                return 1  # such an interval is narrow for want of repetitions
             error = math.log(self.high / self.low) / (2 * _Z) or math.inf
             below = NormalDist().cdf(math.log(self.ratio / factor) / error)
             return 1 - below if above else below
-        old, new = np.multiply(self.old.seconds, factor), self.new.seconds
-        test = mannwhitneyu(
-            new,
-            old,
-            alternative="greater" if above else "less",
-            method="exact" if len(old) * len(new) <= _MOST_EXACT else "asymptotic",
-        )
-        return float(test.pvalue)
+        old, new = np.log(self.old.seconds) + math.log(factor), np.log(self.new.seconds)
+        slow, fast = (new, old) if above else (old, new)
+        method = "exact" if len(old) * len(new) <= _MOST_EXACT else "asymptotic"
+        chance = float(mannwhitneyu(slow, fast, alternative="greater", method=method).pvalue)
+        # Ranks cannot tell a gap of 1% from one of 10 times. Five a side give 1 in 252 at best,
+        # which no sweep's correction lets through, so there the width of the gap decides.
+        if slow.min() > fast.max() and _FEWEST <= min(len(old), len(new)) < _ENOUGH_FOR_RANKS:
+            gap = ttest_ind(slow, fast, equal_var=False, alternative="greater")
+            return min(chance, float(gap.pvalue))
+        return chance
 
 
 def _from_summaries(old: Case, new: Case) -> Change:
