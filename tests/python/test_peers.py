@@ -3,6 +3,7 @@ import json
 import re
 from contextlib import ExitStack, closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from spwin.peers.inputs import Inputs
 from spwin.peers.libraries import Contestant
 from spwin.peers.libraries.compressed import trim
 from spwin.peers.problem import UPDATES, Outcome, View, by_rows, positions, solve
+from spwin.peers.worker import fastest
 from spwin.results import speedups
 from spwin.results.reader import read_runs
 
@@ -134,6 +136,13 @@ def test_an_idle_library_is_stopped_and_a_crash_loses_one_figure():
         status = Path(f"/proc/{stage.workers[0]._process.pid}/status").read_text()
         is_pending = int(re.search(r"ShdPnd:\s*(\w+)", status)[1], 16) != 0
         assert "T (stopped)" in status or is_pending
+
+
+def test_one_stall_does_not_cost_a_library_its_best_idiom():
+    def timer(*seconds):
+        return Mock(repeat=Mock(side_effect=[{"seconds": each} for each in seconds]))
+
+    assert fastest({"steady": timer(2, 2, 2), "stalled": timer(9, 1, 9)}) == "stalled"
 
 
 def test_a_wrong_result_is_never_timed():

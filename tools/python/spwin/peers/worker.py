@@ -8,7 +8,7 @@ import pickle
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -22,6 +22,7 @@ from spwin.results import Fields
 # call first, as the library before has emptied the caches and this one's threads are asleep.
 _REPETITION_SECONDS = 2e-3
 _WARM_UP_BELOW_SECONDS = 50e-3
+_TURNS = 3
 _PR_SET_PDEATHSIG = 1
 
 
@@ -44,6 +45,16 @@ class _Timer:
             cpu_seconds = (time.process_time() - before) / calls
             if 2 * calls * self.seconds >= _REPETITION_SECONDS:
                 return {"seconds": self.seconds, "cpu_seconds": cpu_seconds, "iterations": calls}
+
+
+def fastest(timers: Mapping[str, _Timer]) -> str:
+    """By the best of a few turns each, so that one stall cannot cost a library its best idiom."""
+    if len(timers) == 1:
+        return next(iter(timers))
+    turns = [
+        (timer.repeat()["seconds"], name) for _ in range(_TURNS) for name, timer in timers.items()
+    ]
+    return min(turns)[1]
 
 
 def _receive(descriptor: str) -> Any:
@@ -82,10 +93,7 @@ class Session:
                 library.synchronise()
         if not self.timers:
             raise errors[0]
-        if len(self.timers) > 1:
-            for timer in self.timers.values():
-                timer.repeat()
-        best = min(self.timers, key=lambda name: self.timers[name].seconds)
+        best = fastest(self.timers)
         self.timers, self.idiom = {"problem": self.timers[best]}, idioms[best]
         return {"idiom": best}
 
