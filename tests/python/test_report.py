@@ -68,6 +68,21 @@ def test_a_case_in_cache_says_so_beside_its_share():
     assert {m.place for m in shares.marks if "in cache" in m.text and m.is_hollow} == {"Constant"}
 
 
+def test_a_cpu_behind_opencl_is_not_taken_for_a_gpu():
+    run = make_run(1)
+    for case in run.measured:
+        case.fields |= {"backend": "opencl", "device_type": "cpu"}
+    assert "A CPU (not a GPU)" in build_sections([run])[0].charts[0].subtitle
+
+
+@pytest.mark.parametrize(("gflops", "axis"), [(0.01, "GB/s"), (10, "GFLOP/s")])
+def test_a_dense_kernel_is_rated_by_what_bounds_it(gflops, axis):
+    run, axes = make_run(1), {"family": "dense", "kernel": "some", "size": 512}
+    run.cases.append(timed(np.random.default_rng(1), 1, name="dense", gflop_per_s=gflops, **axes))
+    (chart,) = next(s for s in build_sections([run]) if s.title == "Dense benchmarks").charts
+    assert chart.value_axis == axis
+
+
 def test_a_wrong_result_is_in_no_plot_and_heads_the_page(tmp_path):
     run = make_run(1)
     wrong = run.cases[2]

@@ -60,7 +60,8 @@ class Panel:
 
 
 def _machine(case: Case) -> str:
-    return f"{case['backend']}: {case['device']}"
+    is_emulated = (case["backend"], case["device_type"]) == ("opencl", "cpu")
+    return f"{case['backend']}: {case['device']}" + " (not a GPU)" * is_emulated
 
 
 def _group(cases: Iterable[Case], key: Callable[[Case], Any]) -> dict[Any, list[Case]]:
@@ -159,7 +160,9 @@ def _against_threads(panel: Panel) -> Iterator[Chart]:
 
 
 def _dense(panel: Panel) -> Iterator[Chart]:
-    figure = "gflop_per_s" if all(case["gflop_per_s"] for case in panel.cases) else "gb_per_s"
+    """As in the terminal's table, a kernel with more bytes than flops is rated by its bytes."""
+    computes = all((case["gflop_per_s"] or 0) > (case["gb_per_s"] or 0) for case in panel.cases)
+    figure = "gflop_per_s" if computes else "gb_per_s"
     has_rate = all(case[figure] for case in panel.cases)
 
     def mark(case: Case) -> Mark:
@@ -273,7 +276,10 @@ def build_sections(runs: Sequence[Run]) -> list[Section]:
         _section(
             "Which window and format is fastest",
             "A config is the window taken from both operands, and a format is how they are stored. "
-            "A bar is the median time of one call, and its thin line the 95% confidence interval.",
+            "A smaller window has less work, so set formats against each other within one config. "
+            "Whole against NoWindow shows what a window costs. A bar is the median time of one "
+            "call, and its thin line the 95% confidence interval. The phase total makes a new "
+            "result, and compute refills its values.",
             "spwin bench",
             _charts(_panels(windows, *cells), _overview),
         ),
