@@ -111,7 +111,8 @@ PEER_API int peer_spwin_plan(const peer_job *job, spw_context *context, spw_form
   SPW_TRY(build_expression(job, &expr));
   const spw_status status = spw_plan_create(context, expr, format, plan);
   spw_expr_free(expr);
-  return status == SPW_OK ? bench_spoil(spw_plan_result(*plan), false) : status;
+  SPW_TRY(status);
+  return bench_spoil(spw_plan_result(*plan), false);
 }
 
 PEER_API int peer_spwin_refill(spw_plan *plan, int64_t calls) {

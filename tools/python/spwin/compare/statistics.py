@@ -39,8 +39,13 @@ class Change:
             return 1 - below if above else below
         old, new = np.log(self.old.seconds) + math.log(factor), np.log(self.new.seconds)
         slow, fast = (new, old) if above else (old, new)
-        method = "exact" if len(old) * len(new) <= _MOST_EXACT else "asymptotic"
-        chance = float(mannwhitneyu(slow, fast, alternative="greater", method=method).pvalue)
+        ranks = mannwhitneyu(
+            slow,
+            fast,
+            alternative="greater",
+            method="exact" if len(old) * len(new) <= _MOST_EXACT else "asymptotic",
+        )
+        chance = float(ranks.pvalue)
         # Ranks cannot tell a gap of 1% from one of 10 times. Five a side give 1 in 252 at best,
         # which no sweep's correction lets through, so there the width of the gap decides.
         if slow.min() > fast.max() and _FEWEST <= min(len(old), len(new)) < _ENOUGH_FOR_RANKS:
