@@ -194,6 +194,7 @@ def test_the_default_cases_are_30_and_wide_draws_fresh_seeds(capsys):
         (["--filter", "nothing"], "no case matches"),
         (["--matrix", "absent.mtx"], "absent.mtx"),
         (["--json", "absent/results.json"], "cannot write"),
+        (["--json", "both", "-r", "./both"], "give each its own file"),
         (["--backend", "opencl", "--device", "no such thing"], "OpenCL"),
     ],
 )

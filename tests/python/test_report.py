@@ -153,7 +153,9 @@ def test_bad_input_leaves_the_files_alone(tmp_path, capsys):
     for arguments, message in [
         ([tmp_path / "absent.json", "-o", page], "cannot read"),
         ([results, "--filter", "nothing", "-o", page], "no case matches"),
-        ([results, "-o", results], "is one of the result files"),
+        ([results, "-o", results], "name of a result file"),
+        ([tmp_path, "-o", results], "name of a result file"),
+        ([results, "-o", page, "--png", results], "name of a result file"),
         ([results, "-o", tmp_path / "absent" / "page.html"], "cannot write"),
     ]:
         assert main(list(map(str, arguments))) == 2

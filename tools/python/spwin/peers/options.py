@@ -108,6 +108,8 @@ def _run(options: argparse.Namespace) -> int:
     for path in filter(None, (options.csv, options.json)):
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise ValueError(f"cannot write {path}")
+    if options.csv and options.json and options.csv.resolve() == options.json.resolve():
+        raise ValueError(f"two outputs would go to {options.csv}; give each its own file")
     return Sweep(options, chosen).run()
 
 

@@ -54,8 +54,10 @@ def _write_extras(options: argparse.Namespace, sections: list[Section]) -> None:
 
 
 def _read(options: argparse.Namespace) -> list[Run]:
-    if any(options.output.resolve() == path.resolve() for path in options.results):
-        raise ResultError(f"{options.output} is one of the result files; name another with -o")
+    given = {path.resolve() for path in options.results}
+    for path in filter(None, (options.output, options.png)):
+        if path.resolve() in given or path.suffix in {".json", ".csv"}:  # as from `-o *.json`
+            raise ResultError(f"{path} is the name of a result file; write to another")
     runs = read_runs(options.results)
     if options.filter:
         for run in runs:
