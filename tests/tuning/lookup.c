@@ -38,6 +38,18 @@ Test(lookup, falls_back_from_name_to_architecture_to_vendor_to_global) {
   assert_sample_gives(device, SPW_TYPE_F32, fallback, "default");
 }
 
+Test(lookup, built_in_entries_serve_the_h100_and_pocl) {
+  const spw_tuning_device *devices[] = {&h100, &pocl};
+  for (size_t i = 0; i < SPW_COUNT_OF(devices); i++) {
+    spw_tuning_resolve(devices[i], scratch_path, &tuning);
+    cr_assert_str_empty(tuning.problems);
+    for (spw_tuned_kernel kernel = 0; kernel < SPW_TUNED_COUNT; kernel++) {
+      const char *origin = tuning.choices[kernel][SPW_TYPE_F64].origin;
+      cr_assert(strstr(origin, "built-in ") == origin, "%s: %s", devices[i]->name, origin);
+    }
+  }
+}
+
 Test(lookup, any_entry_of_the_user_overrides_the_built_in_ones) {
   write_scratch("{'format_version': 1, 'entries': [{'kernel': 'transpose', 'precision': 'any', "
                 "'device': {}, 'parameters': {'group_side': 4}}]}");
