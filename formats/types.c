@@ -87,6 +87,8 @@ bool spw_values_equal(spw_type type, const void *a, const void *b) {
   const spw_value x = load(type, a);
   const spw_value y = load(type, b);
   switch (type) {
+  case SPW_TYPE_BOOL:
+    return !x.b8 == !y.b8;
   case SPW_TYPE_F32:
   case SPW_TYPE_C64:
     return reals_equal(x.c64[0], y.c64[0]) && reals_equal(x.c64[1], y.c64[1]);

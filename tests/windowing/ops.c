@@ -67,6 +67,15 @@ SCENE_ON_HOST(ops, integers_wrap, DENSE) {
   expect(s, "abs(L) * 2", "-2 0");
 }
 
+SCENE_EVERYWHERE(ops, any_byte_but_zero_is_true, CSR) {
+  const spw_arrays bytes = {SPW_FORMAT_DENSE, SPW_TYPE_BOOL, 1, 5,
+                            .values = (uint8_t[]){2, 255, 0, 128, 1}};
+  spw_tensor *host = NULL;
+  ASSERT_OK(spw_tensor_copy(s->context, &bytes, &host));
+  let_tensor(s, "M", test_place(s->context, host));
+  expect(s, "(M == True) + 2 * (M < M[:, ::-1]) + 4 * (M + M) + 8 * (M ^ True)", "5 5 8 5 5");
+}
+
 SCENE_ON_HOST(ops, negative_integer_powers_fail, DENSE) {
   let_typed(s, "I", SPW_TYPE_I32, "2 . -1");
   expect_failure(s, "I ** -1", SPW_ERROR_ARGUMENT, "negative");

@@ -81,7 +81,7 @@ SPW_DEFINE_CASTS(c128, REAL,    a.re,   a.im)
 #define SPW_DEFINE_SAME(type, formula)                                                             \
   static inline bool spw_same_##type(spw_##type a, spw_##type b) { return formula; }
 
-SPW_DEFINE_SAME(b8,   a == b)
+SPW_DEFINE_SAME(b8,   !a == !b)
 SPW_DEFINE_SAME(i32,  a == b)
 SPW_DEFINE_SAME(i64,  a == b)
 SPW_DEFINE_SAME(f32,  (a == b) | ((a != a) & (b != b)))

@@ -81,8 +81,11 @@
 #define SPW_LOOPS_quotient(Y, op, n, i, r, z)   SPW_FROM_REAL(Y, op, n, SPW_ITSELF, r, z)
 #define SPW_LOOPS_inexact(Y, op, n, i, r, z)    SPW_FROM_REAL(Y, op, n, SPW_ITSELF, r, z)
 #define SPW_LOOPS_magnitude(Y, op, n, i, r, z)  SPW_FROM_BOOL(Y, op, n, SPW_REAL_PART, i, r, z)
-#define SPW_LOOPS_comparison(Y, op, n, i, r, z) SPW_FROM_BOOL(Y, op, n, SPW_TRUTH, i, r, z)
 #define SPW_LOOPS_logical(Y, op, n, i, r, z)    Y(op, n, b8, spw_b8, (i) != 0)
+/* In a caller's array any byte but 0 is true, and all of those are equal. */
+#define SPW_LOOPS_comparison(Y, op, n, i, r, z)                 \
+  Y(op, n, b8, spw_b8, (a = a != 0, b = b != 0, i))             \
+  SPW_FROM_INTEGER(Y, op, n, SPW_TRUTH, i, r, z)
 
 #define SPW_ITSELF(type, part)    spw_##type
 #define SPW_REAL_PART(type, part) spw_##part
