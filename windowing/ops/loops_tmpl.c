@@ -68,12 +68,12 @@ static __attribute__((noinline)) void run_in_batches(spw_loop batch, size_t size
     const spw_##type *a = arguments[0], *b = arguments[1];                                         \
     spw_##type bases[BATCH], powers[BATCH];                                                        \
     for (int i = 0; i < BATCH; i++) {                                                              \
-      bases[i] = IS_PLUS_ZERO(a[i]) | (b[i] == 0) ? 1 : a[i];                                      \
+      bases[i] = (IS_PLUS_ZERO(a[i]) | (b[i] == 0)) ? 1 : a[i];                                    \
     }                                                                                              \
     power_##type##_batch(powers, (const void *[]){bases, b}, count);                               \
     for (int i = 0; i < BATCH; i++) {                                                              \
       const spw_##type of_zero = b[i] > 0 ? 0 : isless(b[i], 0) ? INFINITY : b[i];                 \
-      ((spw_##type *)out)[i] = IS_PLUS_ZERO(a[i]) & (b[i] != 0) ? of_zero : powers[i];             \
+      ((spw_##type *)out)[i] = (IS_PLUS_ZERO(a[i]) & (b[i] != 0)) ? of_zero : powers[i];           \
     }                                                                                              \
   }
 #define IS_PLUS_ZERO(x) (((x) == 0) & (copysign((__typeof__(x))1, x) > 0))
