@@ -133,10 +133,11 @@ spw_status dense_set_up(const dense_kernel *kernel, bench_visit *visit) {
   const double entries = (double)problem->items * kernel->item_cost(problem->size) / 2;
   problem->threads = spw_context_team(visit->context, (int64_t)fmin(entries, 0x1p62));
   SPW_TRY(allocate_arrays(state));
-  visit->bytes = 0;
+  visit->bytes = visit->rewritten = 0;
   for (int i = 0; i < state->array_count; i++) {
     const dense_array *array = &kernel->arrays[i];
     visit->bytes += (double)bytes_of(state, i) * (dense_is_read(array) + dense_is_written(array));
+    visit->rewritten += (double)bytes_of(state, i) * (array->role == DENSE_UPDATED);
     if (array->role == DENSE_INPUT) {
       SPW_TRY(reset_array(visit, i));
     }

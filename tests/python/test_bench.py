@@ -239,6 +239,13 @@ def test_the_result_says_why_repetitions_ended(measure, options, stopped):
     assert case["repetitions"] == 5 if stopped == "time_limit" else case["repetitions"] >= 10
 
 
+def test_an_array_updated_in_place_counts_once_against_the_cache(measure, sweep):
+    cache = max((each["size"] for each in sweep[1]["context"]["caches"]), default=8)
+    [case] = measure(f"--kernel saxpy --sizes {cache // 8} --backend cpu", *ONCE).values()
+    assert case["bytes"] == 1.5 * cache
+    assert case["fits_in_cache"]
+
+
 def test_what_cannot_run_is_skipped_with_the_reason(measure, tmp_path):
     environment = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     cases = measure("--sizes 50,10000000 --filter csr/Whole.*total$", *ONCE, env=environment)
