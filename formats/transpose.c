@@ -12,6 +12,7 @@
 #include "src/memory.h"
 #include "src/specialise.h"
 #include "src/status.h"
+#include "src/team.h"
 
 #include <string.h>
 
@@ -146,9 +147,15 @@ SPW_INLINE bool sort_any_band(int bits, const sorting *job, int64_t band) {
 }
 
 static spw_status sort_entries(const sorting *job, bool in_stripes) {
-#pragma omp parallel for num_threads(job->parts)
-  for (int part = 0; part < job->parts; part++) {
-    SPW_WITH_BITS(job->from->index_bits, count_part, job, part);
+  spw_team members;
+  spw_team_prepare(&members);
+#pragma omp parallel num_threads(job->parts)
+  {
+    spw_team_spread(&members);
+#pragma omp for nowait
+    for (int part = 0; part < job->parts; part++) {
+      SPW_WITH_BITS(job->from->index_bits, count_part, job, part);
+    }
   }
   turn_counts_into_cursors(job);
   if (in_stripes) {

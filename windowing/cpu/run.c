@@ -2,6 +2,7 @@
 
 #include "src/arithmetic.h"
 #include "src/memory.h"
+#include "src/team.h"
 #include "windowing/cpu/listing.h"
 #include "windowing/cpu/tiles.h"
 
@@ -91,8 +92,13 @@ spw_status spw_run_on_team(spw_run *run, int team, spw_status (*work)(spw_worker
   char message[SPW_MESSAGE_CAPACITY];
   run->message = message;
   if (team > 1) {
+    spw_team members;
+    spw_team_prepare(&members);
 #pragma omp parallel num_threads(team)
-    work_as(run, omp_get_thread_num(), omp_get_num_threads(), work, shared);
+    {
+      spw_team_spread(&members);
+      work_as(run, omp_get_thread_num(), omp_get_num_threads(), work, shared);
+    }
   } else {
     work_as(run, 0, 1, work, shared);
   }
