@@ -86,6 +86,15 @@ static bool needs_packing(const spw_arrays *arrays) {
           (arrays->rows > 1 && arrays->row_stride != arrays->columns));
 }
 
+static int64_t longest_line(const spw_arrays *arrays) {
+  int64_t longest = 0;
+  for (int64_t line = 0; arrays->format != SPW_FORMAT_DENSE && line < spw_outer_size(arrays);
+       line++) {
+    longest = spw_max(longest, spw_offset_at(arrays, line + 1) - spw_offset_at(arrays, line));
+  }
+  return longest;
+}
+
 spw_status spw_matrix_upload(spw_context *context, const spw_matrix *host, spw_matrix **resident) {
   spw_matrix *created = NULL, *packed = NULL;
   spw_status status = spw_matrix_create_resident(context, &host->arrays, &created);
@@ -93,6 +102,7 @@ spw_status spw_matrix_upload(spw_context *context, const spw_matrix *host, spw_m
     status = spw_matrix_copy(context, &host->arrays, true, &packed);
   }
   if (status == SPW_OK) {
+    created->longest_line = longest_line(&host->arrays);
     status = transfer((packed != NULL ? packed : host)->arrays, created, true);
   }
   spw_matrix_release(packed);

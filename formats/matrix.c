@@ -129,6 +129,7 @@ void spw_matrix_release(spw_matrix *matrix) {
     spw_release(matrix->arrays.indices);
     spw_release(matrix->arrays.values);
   }
+  spw_release(matrix->validated_offsets);
   spw_release(matrix);
 }
 

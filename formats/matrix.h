@@ -15,6 +15,11 @@ typedef struct spw_matrix {
   spw_arrays arrays; /* dense: strides are explicit, `entries` is rows x columns, the fill is 0 */
   bool owns_arrays;  /* they came from spw_allocate() */
 
+  /* Borrowed arrays: a copy of the offsets as they were validated, to notice a changed pattern. */
+  void *validated_offsets;
+
+  int64_t longest_line; /* known only for an uploaded matrix; else 0 */
+
   /* On a device, `device` holds a reference, and the three pointers of `arrays` are buffers of the
    * OpenCL runtime. A dense matrix there is row-major. */
   spw_context *device;

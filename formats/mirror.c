@@ -76,8 +76,7 @@ bool spw_mirror_refresh(spw_mirror *mirror, spw_matrix *copy, const spw_region *
   bool fits = spw_offset_at(borrowed, spw_outer_size(borrowed)) == borrowed->entries;
   pthread_mutex_lock(&mirror->lock);
   for (int64_t i = 0; fits && i < region->line_count; i++) {
-    const int64_t line =
-        region->lines != NULL ? region->lines[i] : region->first_line + i * region->line_step;
+    const int64_t line = spw_region_line(region, i);
     fits = SPW_WITH_SIZE(size, refresh_line, mirror, &copy->arrays, line, region);
   }
   pthread_mutex_unlock(&mirror->lock);

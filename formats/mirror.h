@@ -16,6 +16,10 @@ typedef struct spw_region {
   int64_t first_index, end_index;
 } spw_region;
 
+static inline int64_t spw_region_line(const spw_region *region, int64_t i) {
+  return region->lines != NULL ? region->lines[i] : region->first_line + i * region->line_step;
+}
+
 spw_status spw_mirror_create(const spw_context *context, const spw_arrays *checked,
                              spw_mirror **mirror, spw_matrix **copy);
 

@@ -6,6 +6,7 @@
 #include "src/status.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct spw_tensor {
   atomic_int references;
@@ -45,17 +46,36 @@ void spw_tensor_free(spw_tensor *tensor) {
 
 const spw_arrays *spw_tensor_layout(const spw_tensor *tensor) { return &tensor->matrix->arrays; }
 
+/* Whoever adds or removes entries in place moves the offsets of every line whose entries move. */
+static bool offsets_stand(const spw_matrix *matrix, const spw_region *region) {
+  const size_t size = (size_t)matrix->arrays.index_bits / 8;
+  const bool in_a_row = region->lines == NULL && region->line_step == 1;
+  const int64_t runs = in_a_row ? 1 : region->line_count;
+  const size_t run_bytes = (size_t)(in_a_row ? region->line_count + 1 : 2) * size;
+  for (int64_t i = 0; i < runs; i++) {
+    const size_t first = (size_t)spw_region_line(region, i) * size;
+    if (memcmp((char *)matrix->arrays.offsets + first, (char *)matrix->validated_offsets + first,
+               run_bytes) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /* A borrowed pattern must not change unannounced. This catches what is cheap to catch. */
 static spw_status refresh(const spw_tensor *tensor, const spw_region *region) {
   spw_matrix *matrix = tensor->matrix;
   const spw_arrays *arrays = &matrix->arrays;
   const int64_t lines = spw_outer_size(arrays);
   const spw_region whole = {.line_count = lines, .line_step = 1, .end_index = INT64_MAX};
-  const bool fits =
-      tensor->mirror != NULL
-          ? spw_mirror_refresh(tensor->mirror, matrix, region != NULL ? region : &whole)
-          : matrix->device != NULL || arrays->format == SPW_FORMAT_DENSE ||
-                spw_offset_at(arrays, lines) == arrays->entries;
+  region = region != NULL ? region : &whole;
+  bool fits = true;
+  if (tensor->mirror != NULL) {
+    fits = spw_mirror_refresh(tensor->mirror, matrix, region);
+  } else if (matrix->device == NULL && arrays->format != SPW_FORMAT_DENSE) {
+    fits = spw_offset_at(arrays, lines) == arrays->entries &&
+           (matrix->validated_offsets == NULL || offsets_stand(matrix, region));
+  }
   return fits ? SPW_OK
               : SPW_FAIL(SPW_ERROR_DATA, "the offsets or indices of a borrowed matrix have "
                                          "changed; call spw_tensor_rebind() after such a change");
@@ -73,6 +93,21 @@ static bool is_wide_enough(const spw_arrays *arrays) {
          (arrays->rows <= INT32_MAX && arrays->columns <= INT32_MAX);
 }
 
+static spw_status borrow_in_place(const spw_arrays *checked, spw_matrix **matrix) {
+  SPW_TRY(spw_matrix_wrap(checked, matrix));
+  if (checked->format == SPW_FORMAT_DENSE) {
+    return SPW_OK;
+  }
+  const int64_t bytes = (spw_outer_size(checked) + 1) * (checked->index_bits / 8);
+  void *copy = spw_allocate(bytes, 1);
+  if (copy == NULL) {
+    spw_matrix_release(*matrix);
+    return SPW_ERROR_MEMORY;
+  }
+  (*matrix)->validated_offsets = memcpy(copy, checked->offsets, (size_t)bytes);
+  return SPW_OK;
+}
+
 static spw_status bind(const spw_context *context, const spw_arrays *arrays, spw_tensor *tensor) {
   spw_arrays checked;
   bool canonical = false;
@@ -80,7 +115,7 @@ static spw_status bind(const spw_context *context, const spw_arrays *arrays, spw
   spw_matrix *matrix = NULL;
   spw_mirror *mirror = NULL;
   SPW_TRY(canonical && is_wide_enough(&checked)
-              ? spw_matrix_wrap(&checked, &matrix)
+              ? borrow_in_place(&checked, &matrix)
               : spw_mirror_create(context, &checked, &mirror, &matrix));
   spw_tensor_replace(tensor, matrix);
   tensor->mirror = mirror;

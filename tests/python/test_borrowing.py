@@ -159,12 +159,20 @@ def test_another_shape_or_type_or_broken_arrays_are_errors(change):
 
 
 @pytest.mark.parametrize("start", [canonical, unsorted, handed_over])
-def test_shrinking_a_matrix_on_the_same_arrays_does_no_harm(start):
-    """SciPy leaves the first matrix with other values, in rows that are no longer sorted."""
+@pytest.mark.parametrize("eliminate", [False, True])
+def test_shrinking_a_matrix_on_the_same_arrays_is_noticed(start, eliminate):
+    """SciPy leaves the first matrix with other values, or with offsets that decrease."""
     matrix, tensor = start(sp.csr_array)
-    expected = tensor.to_numpy()
-    matrix.T.resize(2, SIDE - 1)
-    assert_array_equal(formula(tensor).to_numpy(), formula(expected))
+    matrix.data[::3] = 0
+    other = matrix.T
+    other.resize(SIDE if eliminate else 2, SIDE - 1)
+    if eliminate:
+        other.eliminate_zeros()
+    if (np.diff(matrix.indptr) < 0).any():
+        with pytest.raises(ValueError, match="offsets decrease"):
+            formula(tensor).compute("csc")
+    else:
+        assert_array_equal(formula(tensor).compute("csc").to_numpy(), formula(matrix.toarray()))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Arrays that the library and a SciPy matrix share."""
 
-from spwin._layout import Array, Compressed, Layout
+from spwin._layout import Compressed, Layout
 
 
 class Loan:
@@ -12,10 +12,10 @@ class Loan:
     changes only a matrix that the library reads through a sorted copy, and the library notices.
 
     Shrinking another matrix on the same arrays, such as the transpose, overwrites offsets in the
-    middle, which nothing short of a scan would notice. So the library reads a copy of the offsets.
+    middle. The library notices that too, in the lines that it reads.
     """
 
-    __slots__ = ("count", "fill", "indices", "kept_offsets", "matrix", "offsets", "shape", "values")
+    __slots__ = ("count", "fill", "indices", "is_validated", "matrix", "offsets", "shape", "values")
 
     def __init__(self, matrix: Compressed, fill: bytes, layout: Layout | None = None) -> None:
         """Without a `layout`, the library reads the arrays that the matrix has now."""
@@ -29,12 +29,7 @@ class Loan:
             assert layout.indices is not None and layout.offsets is not None
             self.values, self.indices, self.offsets = layout.values, layout.indices, layout.offsets
         self.count = self.offsets.item(-1)
-        self.kept_offsets: Array | None = None
-
-    def guarded(self, layout: Layout) -> Layout:
-        """The layout for the library to borrow."""
-        self.kept_offsets = self.offsets.copy()
-        return layout._replace(offsets=self.kept_offsets)
+        self.is_validated = layout is not None
 
     def is_current(self) -> bool:
         matrix = self.matrix

@@ -40,7 +40,7 @@ def load_sparse(source: Any, fill_value: Any, copy: bool | None) -> Storage:
     _check_copy(copy, in_place and matrix is source)
     if copy or not in_place:
         return _native.load(cpu_context(), layout, None)
-    return _native.load(cpu_context(), loan.guarded(layout), loan)
+    return _native.load(cpu_context(), layout, loan)
 
 
 def load_dense(source: Any, copy: bool | None) -> Storage:
@@ -77,14 +77,14 @@ def _rebind(storage: Storage) -> None:
         )
     layout = compressed_layout(matrix, loan.fill)
     renewed = Loan(matrix, loan.fill, layout)
-    storage.rebind(cpu_context(), renewed.guarded(layout), renewed, loan)
+    storage.rebind(cpu_context(), layout, renewed, loan)
 
 
 def follow_lender(storage: Storage) -> None:
     """Catches up with what SciPy has done to the arrays that `storage` shares with it. A result
     that was handed to SciPy is borrowed back at its next use."""
     loan = storage.lender
-    if type(loan) is Loan and (loan.kept_offsets is None or not loan.is_current()):
+    if type(loan) is Loan and (not loan.is_validated or not loan.is_current()):
         _rebind(storage)
 
 

@@ -12,6 +12,8 @@ enum { FEWEST_LINES = 4, FEWEST_SLOTS_PER_OPERAND = 8 };
 /* A cut may fall short by this share of a tile, which spares most lines a search. */
 enum { TOLERANCES_PER_TILE = 8 };
 
+enum { MOST_SPARSE_TILES_PER_UNIT = 40 };
+
 int64_t spw_merge_segments(const spw_merge_pass *pass) {
   return spw_max(pass->parameters.segments, FEWEST_LINES * pass->program->operand_count);
 }
@@ -80,6 +82,45 @@ static int64_t choose_items(spw_merge_pass *pass, int64_t units) {
   return parameters->items;
 }
 
+/* The most entries that one line of the result reads, if an operand's lines are known to vary by
+ * more than chance. Else 0. */
+static int64_t uneven_line_bound(const spw_merge_pass *pass) {
+  const double deviations = 6;
+  int64_t bound = 0;
+  bool uneven = false;
+  for (int j = 0; j < pass->program->operand_count; j++) {
+    const spw_operand *operand = &pass->program->operands[j];
+    const spw_arrays *arrays = &operand->matrix->arrays;
+    const int64_t longest = operand->matrix->longest_line;
+    const spw_span span = spw_axis_span(&operand->inner);
+    const double mean = (double)arrays->entries / (double)spw_outer_size(arrays);
+    if (longest == 0 || 2 * (span.end - span.first) < spw_inner_size(arrays)) {
+      return 0; /* unknown, or no guide to a narrow window */
+    }
+    uneven |= (double)longest > mean + deviations * (sqrt(mean) + 1);
+    bound += longest;
+  }
+  return uneven ? bound : 0;
+}
+
+/* Whole lines in a tile, or 0 for cuts. Among uneven lines, tiles that fit for certain are mostly
+ * empty, but up to some number of them, that is faster than a wrong guess or the cuts' launches. */
+static int64_t choose_lines(spw_merge_pass *pass, int64_t units) {
+  const int64_t bound = uneven_line_bound(pass);
+  if (bound > 0) {
+    set_items(pass, pass->parameters.items);
+    const int64_t certain = capacity_of(pass) / bound;
+    if (certain * units * MOST_SPARSE_TILES_PER_UNIT >= pass->job.lines) {
+      return certain;
+    }
+    if (certain < 2) {
+      return 0;
+    }
+  }
+  set_items(pass, choose_items(pass, units));
+  return lines_that_fit(pass);
+}
+
 spw_status spw_merge_choose_tiles(spw_merge_pass *pass) {
   spw_merge_job *job = &pass->job;
   job->lines = spw_outer_size(&pass->program->result);
@@ -87,8 +128,7 @@ spw_status spw_merge_choose_tiles(spw_merge_pass *pass) {
   job->place_bits = spw_bits_below(2 * job->width + 1);
 
   const int64_t units = spw_cl_info(pass->context->cl)->compute_units;
-  set_items(pass, choose_items(pass, units));
-  const int64_t lines = lines_that_fit(pass);
+  const int64_t lines = choose_lines(pass, units);
   if (lines == 0) {
     return spw_merge_cut_tiles(pass);
   }
