@@ -11,8 +11,15 @@ enum { LINE = 64, FIRST_CHUNK = 48 << 10, LARGEST_ROUTINE_CHUNK = 2 << 20 };
 struct spw_chunk {
   spw_chunk *older;
   int64_t capacity;
+  bool is_owned;
   _Alignas(LINE) char bytes[];
 };
+
+spw_arena spw_arena_over(void *memory, int64_t bytes) {
+  spw_chunk *chunk = memory;
+  *chunk = (spw_chunk){NULL, bytes - (int64_t)sizeof *chunk, false};
+  return (spw_arena){chunk, 0};
+}
 
 static void *bump(spw_arena *arena, int64_t bytes, int64_t alignment) {
   spw_chunk *chunk = arena->chunks;
@@ -24,8 +31,7 @@ static void *bump(spw_arena *arena, int64_t bytes, int64_t alignment) {
     if (chunk == NULL) {
       return NULL;
     }
-    chunk->older = arena->chunks;
-    chunk->capacity = capacity;
+    *chunk = (spw_chunk){arena->chunks, capacity, true};
     arena->chunks = chunk;
     start = 0;
   }
@@ -45,7 +51,7 @@ void *spw_arena_copy(spw_arena *arena, const void *items, int64_t count, size_t 
 static void release_from(spw_chunk *chunk) {
   while (chunk != NULL) {
     spw_chunk *older = chunk->older;
-    spw_release(chunk);
+    spw_release(chunk->is_owned ? chunk : NULL);
     chunk = older;
   }
 }

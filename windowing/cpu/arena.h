@@ -14,6 +14,9 @@ typedef struct spw_arena {
   int64_t used;      /* of the newest */
 } spw_arena;
 
+/* An arena that uses up `bytes` of the caller's memory, on a cache line, before it allocates. */
+spw_arena spw_arena_over(void *memory, int64_t bytes);
+
 /* On a cache line, with SPW_OVERRUN_BYTES to spare. NULL, with the message set, if out of memory.
  */
 void *spw_arena_take(spw_arena *arena, int64_t count, size_t size);

@@ -183,7 +183,8 @@ static spw_status run_pass(spw_run *run, const spw_partition *partition, int64_t
   run->streams =
       run->program->keep == SPW_KEEP_UNION &&
       spw_exceeds_cache(bytes_of(job.out, room + (int64_t)partition->work), partition->team);
-  const spw_status status = spw_run_on_team(run, partition->team, merge_blocks, &job);
+  const spw_status status = spw_run_on_team(
+      run, partition->team, spw_partition_block_work(partition), merge_blocks, &job);
   progress all = {0};
   if (status == SPW_OK) {
     advance_to(run, &job, partition->count, &all);

@@ -2,6 +2,7 @@
 #ifndef SPW_CPU_PARTITION_H
 #define SPW_CPU_PARTITION_H
 
+#include "src/arithmetic.h"
 #include "windowing/cpu/run.h"
 
 typedef struct spw_partition {
@@ -11,6 +12,11 @@ typedef struct spw_partition {
   double work;
   double entries; /* that the result is expected not to exceed */
 } spw_partition;
+
+/* The work in a usual block, if that is not a line too long to cut. */
+static inline int64_t spw_partition_block_work(const spw_partition *partition) {
+  return spw_min((int64_t)partition->work / partition->count, INT64_C(1) << 16);
+}
 
 /* Also prepares the run's keys. Release `blocks` afterwards, even on failure. */
 spw_status spw_partition_create(spw_run *run, spw_partition *partition);

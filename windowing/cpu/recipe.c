@@ -9,7 +9,7 @@
 typedef struct cpu_recipe {
   spw_recipe base;
   int key_bits, team;
-  int64_t block_count;
+  int64_t block_count, block_work;
   spw_assembly *assemblies;
   spw_arena *stores; /* one for each worker */
 } cpu_recipe;
@@ -77,7 +77,8 @@ static spw_status refill(spw_recipe *base, spw_context *context, const spw_progr
   run.streams =
       spw_exceeds_cache(2 * arrays->entries * (int64_t)spw_type_size(arrays->type), recipe->team);
   refilling job = {recipe, arrays->values, true};
-  const spw_status status = spw_run_on_team(&run, recipe->team, refill_blocks, &job);
+  const spw_status status =
+      spw_run_on_team(&run, recipe->team, recipe->block_work, refill_blocks, &job);
   *fits = atomic_load(&job.fits);
   return status;
 }
@@ -103,6 +104,7 @@ spw_status spw_cpu_recipe_create(const spw_run *run, const spw_partition *partit
       .key_bits = run->key_bits,
       .team = partition->team,
       .block_count = partition->count,
+      .block_work = spw_partition_block_work(partition),
       .assemblies = spw_allocate(partition->count, sizeof(spw_assembly)),
       .stores = spw_allocate_zeroed(partition->team, sizeof(spw_arena)),
   };

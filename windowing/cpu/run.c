@@ -13,6 +13,8 @@
  * size says little on a machine that is shared too. */
 enum { SHARED_CACHE = 24 << 20, CACHE_PER_THREAD = 2 << 20 };
 
+enum { SCRATCH_UNIT = 16 << 10, SCRATCH_PER_ENTRY = 32 };
+
 bool spw_exceeds_cache(int64_t bytes, int team) {
   return bytes > SHARED_CACHE + (int64_t)team * CACHE_PER_THREAD;
 }
@@ -72,6 +74,7 @@ static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_w
   spw_lookahead ahead;
   spw_lookahead_clear(&ahead);
   spw_worker worker = {.run = run, .number = number, .team = team, .ahead = &ahead};
+  worker.scratch = spw_arena_over(run->scratch + number * run->scratch_bytes, run->scratch_bytes);
   spw_status status = spw_tiles_create(run, &worker.tiles);
   if (status == SPW_OK) {
     status = work(&worker, shared);
@@ -87,8 +90,13 @@ static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_w
   spw_arena_destroy(&worker.scratch);
 }
 
-spw_status spw_run_on_team(spw_run *run, int team, spw_status (*work)(spw_worker *, void *),
-                           void *shared) {
+spw_status spw_run_on_team(spw_run *run, int team, int64_t block_entries,
+                           spw_status (*work)(spw_worker *, void *), void *shared) {
+  run->scratch_bytes = SCRATCH_UNIT * (2 + block_entries * SCRATCH_PER_ENTRY / SCRATCH_UNIT);
+  run->scratch = spw_allocate(team, (size_t)run->scratch_bytes);
+  if (run->scratch == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
   char message[SPW_MESSAGE_CAPACITY];
   run->message = message;
   if (team > 1) {
@@ -103,5 +111,6 @@ spw_status spw_run_on_team(spw_run *run, int team, spw_status (*work)(spw_worker
     work_as(run, 0, 1, work, shared);
   }
   run->message = NULL;
+  spw_release(run->scratch);
   return spw_run_has_failed(run) ? SPW_FAIL(atomic_load(&run->status), "%s", message) : SPW_OK;
 }

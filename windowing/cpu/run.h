@@ -37,6 +37,11 @@ typedef struct spw_run {
   const spw_lane_kernels *kernels;
   spw_listing *listings; /* for each operand, if any has an inner list */
 
+  /* In one allocation, so that workers do not queue for the pool, and each finds its last call's
+   * memory in its own cache. */
+  char *scratch;
+  int64_t scratch_bytes; /* for each */
+
   atomic_int status; /* of the first worker that failed */
   char *message;     /* its message, on the calling thread's stack */
 } spw_run;
@@ -59,9 +64,10 @@ spw_status spw_run_prepare_keys(spw_run *run, int64_t wanted_lines);
 
 void spw_run_end(spw_run *run);
 
-/* Runs `work` once on each of up to `team` threads, and returns the first failure. */
-spw_status spw_run_on_team(spw_run *run, int team, spw_status (*work)(spw_worker *, void *),
-                           void *shared);
+/* Runs `work` once on each of up to `team` threads, and returns the first failure. Scratch memory
+ * is set aside for blocks of about `block_entries`. */
+spw_status spw_run_on_team(spw_run *run, int team, int64_t block_entries,
+                           spw_status (*work)(spw_worker *, void *), void *shared);
 
 static inline bool spw_run_has_failed(const spw_run *run) {
   return atomic_load_explicit(&run->status, memory_order_relaxed) != SPW_OK;

@@ -7,6 +7,9 @@
 
 enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 128, LINES_PER_SAMPLE = 64, TRIALS_PER_SAMPLE = 8 };
 
+/* One thread samples while the others wait, so it stops once it has seen this much. */
+enum { ENOUGH_SAMPLES = 24, ENOUGH_ENTRIES = 1024 };
+
 /* What a line costs beside its entries, in merged entries. */
 static const double whole_line_work = 3, searched_line_work = 8;
 
@@ -80,7 +83,8 @@ static double sample_operand(const spw_context *context, const spw_operand *oper
           ? 0
           : spw_min(lines, spw_clamp(lines / LINES_PER_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES));
   tally seen = {0};
-  for (int64_t sample = 0; sample < samples; sample++) {
+  int64_t sample = 0;
+  for (; sample < samples && (sample < ENOUGH_SAMPLES || seen.scanned < ENOUGH_ENTRIES); sample++) {
     const int64_t line = samples == lines ? sample : sampled_line(sample, lines);
     const spw_span segment = spw_locate_line(context, operand, line, spw_axis_span(inner));
     seen.entries += (double)entries_in_lines(operand, (spw_span){line, line + 1});
@@ -94,7 +98,7 @@ static double sample_operand(const spw_context *context, const spw_operand *oper
   shares->shown = (informed ? smaller(1.02 * at_most(seen.scanned) / seen.entries, 1) : 1) *
                   share_selected(inner, &seen);
   return known ? (double)entries_in_lines(operand, (spw_span){0, lines})
-               : seen.entries / (double)samples * (double)lines;
+               : seen.entries / (double)sample * (double)lines;
 }
 
 void spw_survey_take(const spw_context *context, const spw_program *program, spw_survey *survey) {
