@@ -50,7 +50,7 @@ SPW_INLINE void spw_lookahead_step(spw_lookahead *ahead) {
   }
   const char *next = stretch->next;
   for (int k = 0; k < SPW_LINES_PER_STEP; k++) {
-    __builtin_prefetch(next + k * SPW_CACHE_LINE);
+    __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 2); /* into the second level */
   }
   stretch->next = next + SPW_LINES_PER_STEP * SPW_CACHE_LINE;
   if (stretch->next >= stretch->end) {
