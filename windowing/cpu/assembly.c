@@ -52,7 +52,8 @@ static spw_status unite(spw_worker *worker, const spw_block *block, spw_feed *fe
   if (keys->items == NULL || in_left == NULL || in_right == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  worker->run->kernels->merge(&left, &right, keys, in_left, in_right, worker->ahead);
+  worker->run->kernels->merge(&left, &right, keys, in_left, in_right, worker->ahead,
+                              &worker->outbox);
   SPW_TRY(widen(worker, feeds + first, half, in_left, keys->count));
   return widen(worker, feeds + first + half, count - half, in_right, keys->count);
 }
@@ -69,17 +70,13 @@ spw_status spw_assemble(spw_worker *worker, const spw_block *block, spw_assembly
   return SPW_OK;
 }
 
-static spw_status compute(spw_worker *worker, const spw_assembly *assembly, void *out,
-                          bool streams) {
+spw_status spw_assembly_compute(spw_worker *worker, const spw_assembly *assembly, void *out,
+                                bool streams) {
   spw_input inputs[SPW_MAX_VIEWS];
   for (int k = 0; k < worker->run->program->operand_count; k++) {
     SPW_TRY(spw_feed_input(worker, k, &assembly->feeds[k], &inputs[k]));
   }
   return spw_tiles_apply(worker, inputs, assembly->count, out, streams);
-}
-
-spw_status spw_assembly_compute(spw_worker *worker, const spw_assembly *assembly, void *out) {
-  return compute(worker, assembly, out, worker->run->streams);
 }
 
 /* Where the last step is structurally present, among the 64 entries of one word. */
@@ -107,7 +104,7 @@ spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void 
   if (kept == NULL || *values == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  SPW_TRY(compute(worker, assembly, *values, false));
+  SPW_TRY(spw_assembly_compute(worker, assembly, *values, false));
   for (int64_t word = 0; 64 * word < count; word++) {
     kept[word] = program->keep == SPW_KEEP_STRUCTURE ? structure_at(program, assembly, word) : 0;
   }
@@ -117,12 +114,4 @@ spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void 
   assembly->kept = kept;
   assembly->stored = run->bytes->count_bits(kept, count);
   return SPW_OK;
-}
-
-void spw_deliver(const spw_run *run, void *to, const void *from, int64_t count, size_t size) {
-  if (run->streams) {
-    run->bytes->stream(to, from, (size_t)count * size);
-  } else {
-    memcpy(to, from, (size_t)count * size);
-  }
 }

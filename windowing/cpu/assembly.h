@@ -18,12 +18,10 @@ spw_status spw_assemble(spw_worker *worker, const spw_block *block, spw_assembly
                         spw_keys *keys);
 
 /* For a program that keeps the whole union: writes the block's values to `out`. */
-spw_status spw_assembly_compute(spw_worker *worker, const spw_assembly *assembly, void *out);
+spw_status spw_assembly_compute(spw_worker *worker, const spw_assembly *assembly, void *out,
+                                bool streams);
 
 /* For any other: sets `kept` and `stored`, and gives the values to store, in scratch memory. */
 spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void **values);
-
-/* Copies finished indices or values into the result. */
-void spw_deliver(const spw_run *run, void *to, const void *from, int64_t count, size_t size);
 
 #endif

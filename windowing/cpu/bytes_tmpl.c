@@ -1,15 +1,10 @@
 /* The kernels that do not depend on the width of a lane. */
-#include "src/arithmetic.h"
 #include "windowing/cpu/bits.h"
 #include "windowing/cpu/kernels.h"
 
 #include <string.h>
 
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
-
-enum { LINE = 64 };
+enum { LINE = SPW_CACHE_LINE };
 
 #if defined(__AVX512F__)
 enum { VECTOR = 64 };
@@ -56,29 +51,10 @@ static void gather_runs(void *to, const spw_arrays *arrays, size_t size, const s
   }
 }
 
-SPW_INLINE void stream_line(char *to, const char *from) {
-#if defined(__AVX512F__)
-  _mm512_stream_si512((__m512i *)to, _mm512_loadu_si512(from));
-#elif defined(__AVX2__)
-  for (int k = 0; k < LINE / 32; k++) {
-    _mm256_stream_si256((__m256i *)to + k, _mm256_loadu_si256((const __m256i *)from + k));
-  }
-#elif defined(__SSE2__)
-  for (int k = 0; k < LINE / 16; k++) {
-    _mm_stream_si128((__m128i *)to + k, _mm_loadu_si128((const __m128i *)from + k));
-  }
-#else
-  memcpy(to, from, LINE);
-#endif
-}
-
 static void stream(void *to, const void *from, size_t bytes) {
-  size_t done = (size_t)spw_min((int64_t)(-(uintptr_t)to % LINE), (int64_t)bytes);
-  memcpy(to, from, done);
-  for (; bytes - done >= LINE; done += LINE) {
-    stream_line((char *)to + done, (const char *)from + done);
-  }
-  memcpy((char *)to + done, (const char *)from + done, bytes - done);
+  spw_parcel rest = spw_parcel_of(to, from, bytes);
+  spw_parcel_send(&rest, rest.bytes / LINE);
+  memcpy(rest.to, rest.from, rest.bytes);
 }
 
 static void fence(void) {

@@ -182,7 +182,7 @@ spw_status spw_cpu_dense(spw_context *context, const spw_program *program, spw_m
     job.count = job.across * spw_divide_up(out->rows, job.lines);
     const int team = spw_context_team(context, out->entries / ELEMENTS_PER_MERGED_ENTRY);
     const int64_t bytes = out->entries * (int64_t)spw_type_size(out->type);
-    run.streams = spw_exceeds_cache(bytes * (program->operand_count + 1), team);
+    run.streams = spw_exceeds_cache(context, bytes * (program->operand_count + 1), team);
     status = spw_run_on_team(&run, team, spw_min(job.lines * job.places, context->grain),
                              compute_blocks, &job);
   }

@@ -41,7 +41,7 @@ static int64_t left_share(const spw_keys *left, const spw_keys *right, int64_t p
 }
 
 static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restrict sorted,
-                        spw_lookahead *ahead) {
+                        spw_lookahead *ahead, spw_outbox *outbox) {
   const lane *left_items = terminated(left);
   const lane *right_items = terminated(right);
   const int64_t length = spw_divide_up(left->count + right->count, STRETCHES * LANES) * LANES;
@@ -52,6 +52,7 @@ static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restr
   for (int64_t done = 0; done < length; done += LANES) {
     if (done % (64 / STRETCHES) == 0) {
       spw_lookahead_step(ahead);
+      spw_outbox_step(outbox);
     }
 #pragma GCC unroll 4
     for (int s = 0; s < STRETCHES; s++) {
@@ -65,13 +66,14 @@ static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restr
 }
 
 static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_right,
-                    spw_lookahead *ahead) {
+                    spw_lookahead *ahead, spw_outbox *outbox) {
   keys[count] = END_KEY;
   in_left[0] = in_right[0] = 0;
   int64_t kept = 0;
   uint64_t follows_twin = 0;
   for (int64_t first = 0; first < count; first += 64) {
     spw_lookahead_step(ahead);
+    spw_outbox_step(outbox);
     uint64_t tagged = 0;
     uint64_t twins = 0; /* the first of two equal keys */
     lane *to = keys + kept;
@@ -95,7 +97,7 @@ static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_r
 }
 
 static void merge(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
-                  uint64_t *in_right, spw_lookahead *ahead) {
-  sort_tagged(left, right, both->items, ahead);
-  both->count = fold(both->items, left->count + right->count, in_left, in_right, ahead);
+                  uint64_t *in_right, spw_lookahead *ahead, spw_outbox *outbox) {
+  sort_tagged(left, right, both->items, ahead, outbox);
+  both->count = fold(both->items, left->count + right->count, in_left, in_right, ahead, outbox);
 }

@@ -65,7 +65,7 @@ typedef struct spw_lane_kernels {
 
   /* The union of two lists, and a bit for each of its keys that says which lists hold it. */
   void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
-                uint64_t *in_right, spw_lookahead *ahead);
+                uint64_t *in_right, spw_lookahead *ahead, spw_outbox *outbox);
 
   /* For each line, how many keys are of it or of one before. `spare` has room for a key a line. */
   void (*find_ends)(const spw_keys *keys, int64_t lines, int32_t *ends, void *spare);

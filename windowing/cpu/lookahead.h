@@ -5,11 +5,11 @@
 #ifndef SPW_CPU_LOOKAHEAD_H
 #define SPW_CPU_LOOKAHEAD_H
 
-#include "src/specialise.h"
+#include "windowing/cpu/outbox.h"
 
 #include <spwin.h>
 
-enum { SPW_CACHE_LINE = 64, SPW_MOST_STRETCHES = 1024 };
+enum { SPW_MOST_STRETCHES = 1024 };
 
 /* Fewer entries in a row are fetched sooner than they are listed. */
 enum { SPW_SHORTEST_STRETCH = 24 };

@@ -10,6 +10,7 @@
 #include "windowing/cpu/recipe.h"
 
 #include <sched.h>
+#include <string.h>
 
 enum {
   UNCOUNTED = -1,
@@ -79,37 +80,87 @@ static spw_status write_offsets(spw_worker *worker, spw_span lines, const spw_ke
 }
 
 /* Uses the keys up. */
-static void write_indices(const spw_run *run, const spw_keys *keys, int64_t first_place,
-                          int64_t offset, spw_arrays *out) {
+static spw_status write_indices(spw_worker *worker, const spw_keys *keys, int64_t first_place,
+                                int64_t offset, spw_arrays *out) {
+  const spw_run *run = worker->run;
   const size_t size = (size_t)out->index_bits / 8;
   char *indices = (char *)out->indices + (size_t)offset * size;
   if (out->index_bits != run->key_bits) {
     run->kernels->decode(keys, 0, keys->items);
     spw_indices_copy(indices, out->index_bits, 0, keys->items, run->key_bits, 0, keys->count,
                      first_place);
+  } else if (run->defers) {
+    void *decoded = spw_arena_take(&worker->parcels, keys->count, size);
+    if (decoded == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    run->kernels->decode(keys, first_place, decoded);
+    worker->outbox.indices = spw_parcel_of(indices, decoded, (size_t)keys->count * size);
   } else if (run->streams) {
     run->kernels->decode(keys, first_place, keys->items);
-    spw_deliver(run, indices, keys->items, keys->count, size);
+    run->bytes->stream(indices, keys->items, (size_t)keys->count * size);
   } else {
     run->kernels->decode(keys, first_place, indices);
   }
+  return SPW_OK;
+}
+
+static void empty_outbox(spw_worker *worker) {
+  const spw_parcel parcels[] = {worker->outbox.indices, worker->outbox.values};
+  for (size_t k = 0; k < SPW_COUNT_OF(parcels); k++) {
+    if (parcels[k].bytes > 0) {
+      worker->run->bytes->stream(parcels[k].to, parcels[k].from, parcels[k].bytes);
+    }
+  }
+  worker->outbox = (spw_outbox){0};
+  spw_arena_reset(&worker->parcels);
+}
+
+/* Publishes the block's count. Values that decide what is stored, and those for the outbox, are
+ * computed here, before the block's place is known. */
+static spw_status compute_early(spw_worker *worker, spw_assembly *assembly, spw_keys *keys,
+                                atomic_int_fast64_t *count, void **values) {
+  const spw_run *run = worker->run;
+  if (run->program->keep != SPW_KEEP_UNION) {
+    SPW_TRY(spw_assembly_filter(worker, assembly, values));
+    run->kernels->compress(keys->items, assembly->kept, keys->count);
+    keys->count = assembly->stored;
+  }
+  atomic_store_explicit(count, assembly->stored, memory_order_relaxed);
+  if (!run->defers) {
+    return SPW_OK;
+  }
+  empty_outbox(worker);
+  *values =
+      spw_arena_take(&worker->parcels, assembly->count, spw_type_size(run->program->result.type));
+  return *values != NULL ? spw_assembly_compute(worker, assembly, *values, false)
+                         : SPW_ERROR_MEMORY;
+}
+
+static spw_status write_values(spw_worker *worker, const spw_assembly *assembly, const void *early,
+                               spw_arrays *out) {
+  const size_t size = spw_type_size(out->type);
+  char *values = (char *)out->values + (size_t)assembly->offset * size;
+  if (early == NULL) {
+    return spw_assembly_compute(worker, assembly, values, worker->run->streams);
+  }
+  if (worker->run->defers) {
+    worker->outbox.values = spw_parcel_of(values, early, (size_t)assembly->stored * size);
+  } else {
+    memcpy(values, early, (size_t)assembly->stored * size);
+  }
+  return SPW_OK;
 }
 
 static spw_status merge_block(spw_worker *worker, const pass *job, int64_t number,
                               progress *reached) {
-  const spw_run *run = worker->run;
   const spw_block *block = &job->partition->blocks[number];
   spw_assembly assembly;
   spw_keys keys;
-  void *filtered = NULL;
+  void *early = NULL;
   SPW_TRY(spw_assemble(worker, block, &assembly, &keys));
-  if (run->program->keep != SPW_KEEP_UNION) {
-    SPW_TRY(spw_assembly_filter(worker, &assembly, &filtered));
-    run->kernels->compress(keys.items, assembly.kept, keys.count);
-    keys.count = assembly.stored;
-  }
-  atomic_store_explicit(&job->counts[number], assembly.stored, memory_order_relaxed);
-  if (!advance_to(run, job, number, reached) ||
+  SPW_TRY(compute_early(worker, &assembly, &keys, &job->counts[number], &early));
+  if (!advance_to(worker->run, job, number, reached) ||
       reached->offset + assembly.stored > job->out->entries) {
     return SPW_OK;
   }
@@ -117,14 +168,8 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
   if (block->places.end == spw_inner_size(job->out)) {
     SPW_TRY(write_offsets(worker, block->lines, &keys, assembly.offset, job->out));
   }
-  write_indices(run, &keys, block->places.first, assembly.offset, job->out);
-  const size_t size = spw_type_size(job->out->type);
-  char *values = (char *)job->out->values + (size_t)assembly.offset * size;
-  if (filtered != NULL) {
-    spw_deliver(run, values, filtered, assembly.stored, size);
-  } else {
-    SPW_TRY(spw_assembly_compute(worker, &assembly, values));
-  }
+  SPW_TRY(write_indices(worker, &keys, block->places.first, assembly.offset, job->out));
+  SPW_TRY(write_values(worker, &assembly, early, job->out));
   return job->recipe != NULL ? spw_cpu_recipe_record(job->recipe, worker, number, &assembly)
                              : SPW_OK;
 }
@@ -141,6 +186,7 @@ static spw_status merge_blocks(spw_worker *worker, void *shared) {
     }
     SPW_TRY(merge_block(worker, job, number, &reached));
   }
+  empty_outbox(worker);
   return SPW_OK;
 }
 
@@ -180,9 +226,6 @@ static spw_status run_pass(spw_run *run, const spw_partition *partition, int64_t
     atomic_init(&job.counts[number], UNCOUNTED);
   }
   spw_index_set(job.out->offsets, job.out->index_bits, 0, 0);
-  run->streams =
-      run->program->keep == SPW_KEEP_UNION &&
-      spw_exceeds_cache(bytes_of(job.out, room + (int64_t)partition->work), partition->team);
   const spw_status status = spw_run_on_team(
       run, partition->team, spw_partition_block_work(partition), merge_blocks, &job);
   progress all = {0};

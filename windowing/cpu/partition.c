@@ -94,9 +94,16 @@ spw_status spw_partition_create(spw_run *run, spw_partition *partition) {
   spw_survey survey;
   spw_survey_take(context, run->program, &survey);
 
-  /* The same number of blocks for each thread, which matters when there are few. */
   const int team = spw_context_team(context, (int64_t)survey.work);
-  const double block_count = team * ceil(survey.work / (double)(context->grain * team));
+  const int64_t entry_bytes = (int64_t)(spw_type_size(run->program->result.type) + sizeof(int32_t));
+  run->streams = run->program->keep == SPW_KEEP_UNION &&
+                 spw_exceeds_cache(context, 2 * (int64_t)survey.work * entry_bytes, team);
+  run->defers = run->streams && run->program->operand_count > 1;
+
+  /* The same number of blocks for each thread, which matters when there are few. A block that waits
+   * in the outbox needs cache too. */
+  const double grain = (double)context->grain * (run->defers ? 0.625 : 1);
+  const double block_count = team * ceil(survey.work / (grain * team));
   const double lines = (double)spw_outer_size(&run->program->result) / block_count;
   *partition = (spw_partition){.capacity = (int64_t)(1.25 * block_count) + 4};
   partition->blocks = spw_allocate(partition->capacity, sizeof *partition->blocks);

@@ -18,7 +18,8 @@ static inline int64_t spw_partition_block_work(const spw_partition *partition) {
   return spw_min((int64_t)partition->work / partition->count, INT64_C(1) << 16);
 }
 
-/* Also prepares the run's keys. Release `blocks` afterwards, even on failure. */
+/* Also sets how the run writes, and prepares its keys. Release `blocks` afterwards, even on
+ * failure. */
 spw_status spw_partition_create(spw_run *run, spw_partition *partition);
 
 #endif

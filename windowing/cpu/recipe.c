@@ -24,7 +24,7 @@ static spw_status refill_block(spw_worker *worker, const spw_assembly *recorded,
   const size_t size = spw_type_size(worker->run->program->result.type);
   char *out = job->values + (size_t)recorded->offset * size;
   if (recorded->kept == NULL) {
-    return spw_assembly_compute(worker, recorded, out);
+    return spw_assembly_compute(worker, recorded, out, worker->run->streams);
   }
   /* The values decide what a product stores. They must decide as they did before. */
   spw_assembly now = *recorded;
@@ -32,7 +32,7 @@ static spw_status refill_block(spw_worker *worker, const spw_assembly *recorded,
   SPW_TRY(spw_assembly_filter(worker, &now, &values));
   if (memcmp(now.kept, recorded->kept, (size_t)spw_divide_up(now.count, 64) * sizeof(uint64_t)) ==
       0) {
-    spw_deliver(worker->run, out, values, now.stored, size);
+    memcpy(out, values, (size_t)now.stored * size);
   } else {
     atomic_store(&job->fits, false);
   }
@@ -74,8 +74,8 @@ static spw_status refill(spw_recipe *base, spw_context *context, const spw_progr
   const spw_arrays *arrays = &result->arrays;
   spw_run run = spw_run_begin(context, program);
   run.key_bits = recipe->key_bits;
-  run.streams =
-      spw_exceeds_cache(2 * arrays->entries * (int64_t)spw_type_size(arrays->type), recipe->team);
+  run.streams = spw_exceeds_cache(
+      context, 2 * arrays->entries * (int64_t)spw_type_size(arrays->type), recipe->team);
   refilling job = {recipe, arrays->values, true};
   const spw_status status =
       spw_run_on_team(&run, recipe->team, recipe->block_work, refill_blocks, &job);

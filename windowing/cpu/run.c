@@ -9,14 +9,14 @@
 #include <omp.h>
 #include <stdio.h>
 
-/* What a thread can count on keeping in the caches: the last level is shared, and its advertised
- * size says little on a machine that is shared too. */
-enum { SHARED_CACHE = 24 << 20, CACHE_PER_THREAD = 2 << 20 };
+/* What a team can count on keeping in the caches, in bytes for each entry of the grain: 24 MiB, and
+ * 2 for each thread. The last level's advertised size says little on a machine that is shared. */
+enum { SHARED_CACHE = 1536, CACHE_PER_THREAD = 128 };
 
 enum { SCRATCH_UNIT = 16 << 10, SCRATCH_PER_ENTRY = 32 };
 
-bool spw_exceeds_cache(int64_t bytes, int team) {
-  return bytes > SHARED_CACHE + (int64_t)team * CACHE_PER_THREAD;
+bool spw_exceeds_cache(const spw_context *context, int64_t bytes, int team) {
+  return bytes > context->grain * (SHARED_CACHE + (int64_t)team * CACHE_PER_THREAD);
 }
 
 spw_run spw_run_begin(const spw_context *context, const spw_program *program) {
@@ -74,7 +74,12 @@ static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_w
   spw_lookahead ahead;
   spw_lookahead_clear(&ahead);
   spw_worker worker = {.run = run, .number = number, .team = team, .ahead = &ahead};
-  worker.scratch = spw_arena_over(run->scratch + number * run->scratch_bytes, run->scratch_bytes);
+  char *memory = run->scratch + number * run->scratch_bytes;
+  const int64_t for_parcels = run->defers ? run->scratch_bytes / 2 : 0;
+  worker.scratch = spw_arena_over(memory + for_parcels, run->scratch_bytes - for_parcels);
+  if (run->defers) {
+    worker.parcels = spw_arena_over(memory, for_parcels);
+  }
   spw_status status = spw_tiles_create(run, &worker.tiles);
   if (status == SPW_OK) {
     status = work(&worker, shared);
@@ -88,11 +93,13 @@ static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_w
   }
   spw_release(worker.tiles);
   spw_arena_destroy(&worker.scratch);
+  spw_arena_destroy(&worker.parcels);
 }
 
 spw_status spw_run_on_team(spw_run *run, int team, int64_t block_entries,
                            spw_status (*work)(spw_worker *, void *), void *shared) {
   run->scratch_bytes = SCRATCH_UNIT * (2 + block_entries * SCRATCH_PER_ENTRY / SCRATCH_UNIT);
+  run->scratch_bytes *= run->defers ? 2 : 1;
   run->scratch = spw_allocate(team, (size_t)run->scratch_bytes);
   if (run->scratch == NULL) {
     return SPW_ERROR_MEMORY;

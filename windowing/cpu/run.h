@@ -30,6 +30,7 @@ typedef struct spw_run {
   const spw_program *program;
   const spw_byte_kernels *bytes;
   bool streams; /* the result is too large for the cache, so it is written past it */
+  bool defers;  /* and that, through the outbox */
 
   /* Set by spw_run_prepare_keys(). */
   int key_bits, line_shift;
@@ -52,10 +53,12 @@ typedef struct spw_worker {
   spw_arena scratch; /* reset for each block */
   struct spw_tiles *tiles;
   spw_lookahead *ahead;
+  spw_outbox outbox;
+  spw_arena parcels; /* what the outbox sends from */
 } spw_worker;
 
 /* Says whether a run that moves this much memory should stream its result. */
-bool spw_exceeds_cache(int64_t bytes, int team);
+bool spw_exceeds_cache(const spw_context *context, int64_t bytes, int team);
 
 spw_run spw_run_begin(const spw_context *context, const spw_program *program);
 
