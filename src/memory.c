@@ -118,9 +118,9 @@ static header *take_idle(int64_t bytes) {
   return block;
 }
 
+/* `bytes` is whole pages. */
 static header *map_block(int64_t bytes) {
-  const int64_t page = bytes >= HUGE_PAGE ? HUGE_PAGE : sysconf(_SC_PAGESIZE);
-  const size_t length = (size_t)(spw_divide_up(bytes, page) * page);
+  const size_t length = (size_t)bytes;
   const size_t margin = bytes >= HUGE_PAGE ? HUGE_PAGE : 0; /* to start on a huge page */
   char *mapping =
       mmap(NULL, length + margin, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -162,6 +162,8 @@ static header *obtain(int64_t bytes) {
   if (!pooling || bytes < SMALLEST_POOLED) {
     return from_heap(bytes);
   }
+  const int64_t page = bytes >= HUGE_PAGE ? HUGE_PAGE : sysconf(_SC_PAGESIZE);
+  bytes = spw_divide_up(bytes, page) * page; /* first, or a block would not fit its own request */
   header *block = take_idle(bytes);
   if (block == NULL) {
     block = map_block(bytes);

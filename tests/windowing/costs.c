@@ -76,3 +76,20 @@ SCENE_ONCE(costs, no_slice_and_no_intermediate_is_copied) {
   expect_memory(s, "X[:, ::2] - Y[:, ::-2]", false, tenth);
   expect_memory(s, "(X[1:] + Y[1:]) * (X[:-1] - Y[:-1]) + 2 * X[1:]", false, tenth);
 }
+
+/* Fresh pages are zero, so a mark that is still there shows that the block was used again. */
+Test(costs, a_released_block_serves_the_next_request_of_its_size) {
+#ifdef __SANITIZE_ADDRESS__
+  cr_skip_test("there is no pool under AddressSanitizer");
+#endif
+  for (int64_t bytes = 40000; bytes < 20 << 20; bytes += bytes / 8) {
+    spw_memory_empty_pool();
+    char *first = spw_allocate(bytes, 1);
+    CHECK(first != NULL, "out of memory");
+    first[0] = 1;
+    spw_release(first);
+    char *second = spw_allocate(bytes, 1);
+    CHECK(second != NULL && second[0] == 1, "%" PRId64 " bytes were mapped anew", bytes);
+    spw_release(second);
+  }
+}
