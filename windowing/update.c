@@ -24,7 +24,7 @@ static spw_status check_fit(const spw_expr *window, const spw_expr *source) {
 }
 
 /* NumPy casts the outcome of `+=` only within its kind, and an assigned value freely, unless it is
- * a Python number that does not fit. Where it would drop an imaginary part, this refuses too. */
+ * a scalar that does not fit. Where it would drop an imaginary part, this refuses too. */
 static spw_status check_cast(const spw_expr *value, spw_type type, bool augmented) {
   const spw_kind from = spw_type_kind(value->type);
   const spw_kind to = spw_type_kind(type);
@@ -32,7 +32,7 @@ static spw_status check_cast(const spw_expr *value, spw_type type, bool augmente
     return SPW_FAIL(SPW_ERROR_TYPE, "cannot store %s values in a matrix of %s; cast one of them",
                     spw_type_name(value->type), spw_type_name(type));
   }
-  if (value->kind == SPW_EXPR_SCALAR && value->weak && to == SPW_KIND_integer) {
+  if (value->kind == SPW_EXPR_SCALAR && to == SPW_KIND_integer) {
     const double number =
         spw_value_cast(SPW_ISA_PORTABLE, value->value, value->type, SPW_TYPE_F64).f64;
     const bool fits = type == SPW_TYPE_I32 ? number > -0x1p31 - 1 && number < 0x1p31
