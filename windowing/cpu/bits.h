@@ -5,6 +5,7 @@
 #include "src/specialise.h"
 
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __BMI2__
 #include <immintrin.h>
@@ -27,6 +28,20 @@ SPW_INLINE void spw_bits_append(uint64_t *words, int64_t position, uint64_t bits
 SPW_INLINE uint64_t spw_bits_read(const uint64_t *words, int64_t position) {
   return words[position >> 6] >> (position & 63) | words[(position >> 6) + 1]
                                                        << 1 << (63 - (position & 63));
+}
+
+/* Which of 64 bytes are not zero. An addition carries that to the top bit of each of eight, and a
+ * multiplication gathers those in its top byte. */
+SPW_INLINE uint64_t spw_bits_of_bytes(const uint8_t *bytes) {
+  const uint64_t low_seven = UINT64_C(0x7F7F7F7F7F7F7F7F);
+  uint64_t word = 0;
+  for (int k = 0; k < 64; k += 8) {
+    uint64_t eight = 0;
+    memcpy(&eight, bytes + k, sizeof eight);
+    const uint64_t tops = (((eight & low_seven) + low_seven) | eight) & ~low_seven;
+    word |= tops * UINT64_C(0x0002040810204081) >> 56 << k;
+  }
+  return word;
 }
 
 /* Takes the bits in `gaps` out of a word, and closes it up. */

@@ -65,6 +65,49 @@ static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restr
   }
 }
 
+/* Of 64 sorted keys: which came from the right list, and which are the first of two equal ones. */
+typedef struct marks {
+  uint64_t tagged, twins;
+} marks;
+
+/* Both of these mark 64 keys, and copy all but the twins, untagged, to a place that is no later. */
+SPW_INLINE marks fold_vectors(lane *to, const lane *keys) {
+  marks found = {0, 0};
+#pragma GCC unroll 16
+  for (int k = 0; k < 64; k += LANES) {
+    const lanes key = lanes_load(keys + k);
+    const unsigned twin = lanes_equal(key | 1, lanes_load(keys + k + 1));
+    lanes_store(to, lanes_compress(twin ^ ALL_LANES, key & ~(lane)1));
+    to += LANES - lanes_count(twin);
+    found.tagged |= lanes_bits(lanes_odd(key)) << k;
+    found.twins |= lanes_bits(twin) << k;
+  }
+  return found;
+}
+
+/* With one lane, loops over bytes are faster than shifting bits in: the compiler vectorises them.
+ */
+SPW_INLINE marks fold_plainly(lane *to, const lane *keys) {
+  uint8_t tagged[64], twins[64];
+  lane untagged[64];
+  for (int k = 0; k < 64; k++) {
+    tagged[k] = keys[k] & 1;
+    twins[k] = (keys[k] | 1) == keys[k + 1];
+    untagged[k] = keys[k] & ~(lane)1;
+  }
+  const marks found = {spw_bits_of_bytes(tagged), spw_bits_of_bytes(twins)};
+  if (found.twins == 0) {
+    memcpy(to, untagged, sizeof untagged);
+    return found;
+  }
+#pragma GCC unroll 8
+  for (int k = 0; k < 64; k++) {
+    *to = untagged[k];
+    to += 1 - twins[k];
+  }
+  return found;
+}
+
 static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_right,
                     spw_lookahead *ahead, spw_outbox *outbox) {
   keys[count] = END_KEY;
@@ -74,24 +117,14 @@ static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_r
   for (int64_t first = 0; first < count; first += 64) {
     spw_lookahead_step(ahead);
     spw_outbox_step(outbox);
-    uint64_t tagged = 0;
-    uint64_t twins = 0; /* the first of two equal keys */
-    lane *to = keys + kept;
-#pragma GCC unroll 16
-    for (int k = 0; k < 64; k += LANES) {
-      const lanes key = lanes_load(keys + first + k);
-      const unsigned twin = lanes_equal(key | 1, lanes_load(keys + first + k + 1));
-      lanes_store(to, lanes_compress(twin ^ ALL_LANES, key & ~(lane)1));
-      to += LANES - lanes_count(twin);
-      tagged |= lanes_bits(lanes_odd(key)) << k;
-      twins |= lanes_bits(twin) << k;
-    }
+    const marks found = LANES > 1 ? fold_vectors(keys + kept, keys + first)
+                                  : fold_plainly(keys + kept, keys + first);
     const uint64_t valid = spw_low_bits(count - first);
-    const uint64_t left = ~tagged | twins << 1 | follows_twin;
-    spw_bits_append(in_left, kept, spw_bits_remove(left & valid, twins));
-    spw_bits_append(in_right, kept, spw_bits_remove(tagged & valid, twins));
-    kept += __builtin_popcountll(valid & ~twins);
-    follows_twin = twins >> 63;
+    const uint64_t left = ~found.tagged | found.twins << 1 | follows_twin;
+    spw_bits_append(in_left, kept, spw_bits_remove(left & valid, found.twins));
+    spw_bits_append(in_right, kept, spw_bits_remove(found.tagged & valid, found.twins));
+    kept += __builtin_popcountll(valid & ~found.twins);
+    follows_twin = found.twins >> 63;
   }
   return kept;
 }

@@ -100,16 +100,9 @@ SPW_INLINE void mark_complex(int part_bits, const char *values, int64_t count, c
   }
 }
 
-/* A multiplication gathers the lowest bits of eight bytes in its top byte. */
 static void mark_booleans(const uint8_t *values, int64_t count, uint8_t fill, uint64_t *bits) {
-  const uint64_t lowest_bits = UINT64_C(0x0101010101010101);
   for (int64_t first = 0; first < count; first += 64) {
-    uint64_t word = 0;
-    for (int k = 0; k < 64; k += 8) {
-      uint64_t eight = 0;
-      memcpy(&eight, values + first + k, sizeof eight);
-      word |= (eight & lowest_bits) * UINT64_C(0x0102040810204080) >> 56 << k;
-    }
+    const uint64_t word = spw_bits_of_bytes(values + first);
     bits[first / 64] |= (fill != 0 ? ~word : word) & spw_low_bits(count - first);
   }
 }
