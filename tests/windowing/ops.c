@@ -204,3 +204,9 @@ Test(ops, powers_of_zero_and_to_zero_are_exact) {
     }
   }
 }
+
+/* Its modulus rounds to 1, but is above it. */
+SCENE_EVERYWHERE(ops, a_complex_power_sees_the_last_digit_of_a_modulus, CSR) {
+  let_typed(s, "Z", SPW_TYPE_C128, "-0.4161468365471424+0.9092974268256817j");
+  expect(s, "abs(Z ** -inf)", "0");
+}

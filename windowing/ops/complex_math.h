@@ -130,7 +130,23 @@ static inline COMPLEX NAMED(exp)(COMPLEX a) {
   return NAMED(make)(first * cos(a.im) * second, first * sin(a.im) * second);
 }
 
+/* |a|^2 - 1, with the digits that rounding the squares would lose. For a near the unit circle. */
+static inline REAL NAMED(squared_modulus_less_one)(COMPLEX a) {
+  const REAL x = fabs(a.re) > fabs(a.im) ? a.re : a.im;
+  const REAL y = fabs(a.re) > fabs(a.im) ? a.im : a.re;
+  const REAL larger = x * x;
+  const REAL smaller = y * y;
+  const REAL share =
+      (REAL)(4 * smaller >= 1) / 2; /* of the 1, so that both differences are exact */
+  return (larger - (1 - share)) + (smaller - share) + (fma(x, x, -larger) + fma(y, y, -smaller));
+}
+
 static inline COMPLEX NAMED(log)(COMPLEX a) {
+  /* Here the modulus rounds to 1, and a large exponent would magnify what was lost. */
+  const REAL excess = NAMED(squared_modulus_less_one)(a);
+  if (4 * fabs(excess) < 1) {
+    return NAMED(make)(log1p(excess) / 2, atan2(a.im, a.re));
+  }
   const REAL scale = NAMED(safe_scale)(a);
   return NAMED(make)(log(hypot(a.re * scale, a.im * scale)) - log(scale), atan2(a.im, a.re));
 }
