@@ -11,7 +11,9 @@ import re
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -22,34 +24,34 @@ import spwin
 DENSITY = 0.01
 
 
-def scipy_read(path):
+def scipy_read(path: Path) -> Any:
     return scipy.io.mmread(path) if path.suffix == ".mtx" else scipy.sparse.load_npz(path)
 
 
-def scipy_write(matrix, path):
+def scipy_write(matrix: Any, path: Path) -> None:
     if path.suffix == ".mtx":
         scipy.io.mmwrite(path, matrix, symmetry="general")
     else:
         scipy.sparse.save_npz(path, matrix, compressed="compressed" in path.name)
 
 
-def memory(field):
-    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+def memory(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def measure(library, action, path, original):
+def measure(library: str, action: str, path: Path, original: Path) -> tuple[float, float]:
     """Seconds, and the peak memory as a multiple of the matrix's, the matrix included."""
     before = memory("VmRSS")
     Path("/proc/self/clear_refs").write_text("5")
     if action == "write":
-        matrix = scipy.sparse.load_npz(original)
+        matrix: Any = scipy.sparse.load_npz(original)
         path.unlink(missing_ok=True)
         tensor = spwin.asarray(matrix)
         start = time.perf_counter()
         tensor.write(path) if library == "spwin" else scipy_write(matrix, path)
     else:
         start = time.perf_counter()
-        result = spwin.read(path) if library == "spwin" else scipy_read(path)
+        result: Any = spwin.read(path) if library == "spwin" else scipy_read(path)
     seconds = time.perf_counter() - start
     peak = memory("VmHWM") - before
 
@@ -61,20 +63,20 @@ def measure(library, action, path, original):
     return seconds, peak / (matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes)
 
 
-def in_fresh_process(function, *arguments):
+def in_fresh_process(function: Callable[..., Any], *arguments: object) -> Any:
     with multiprocessing.get_context("fork").Pool(1) as pool:
         return pool.apply(function, arguments)
 
 
-def generate(side, path):
+def generate(side: int, path: Path) -> None:
     spwin.generate(side, DENSITY, seed=1).write(path)
 
 
-def compare(ending, original, rounds):
+def compare(ending: str, original: Path, rounds: int) -> None:
     """Each library reads what the other wrote, which checks the writing too."""
     paths = {name: original.with_name(f"{name}.{ending}") for name in ("spwin", "SciPy")}
     for action in "write", "read":
-        runs = {name: [] for name in paths}
+        runs: dict[str, list[tuple[float, float]]] = {name: [] for name in paths}
         for _ in range(rounds):
             for name, other in zip(paths, reversed(paths), strict=True):
                 path = paths[name if action == "write" else other]
