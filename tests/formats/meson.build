@@ -2,11 +2,12 @@ suites += {
   'formats': {
     'sources': files(
       'archives.c',
-      'conversion.c', 'transposing.c',
+      'conversion.c',
       'faults.c',
       'generator.c',
       'reading.c',
       'scratch.c',
+      'transposing.c',
       'validation.c',
       'writing.c',
     ),
