@@ -11,14 +11,9 @@
 
 enum { STRIPE_LINES = 2048, FEWEST_ENTRIES_PER_VISIT = 6, LINES_AHEAD = 8, CACHE_LINE = 64 };
 
-/* Beyond the last cache level, each first store to a cache line waits, and two passes are faster.
- */
-enum { MOST_ENTRIES = 1 << 20 };
-
 bool spw_stripes_suit(const spw_arrays *from, int parts) {
   const int64_t stripes = spw_max(spw_divide_up(spw_inner_size(from), STRIPE_LINES), parts);
-  return from->entries <= MOST_ENTRIES &&
-         from->entries / spw_max(spw_outer_size(from), 1) >= FEWEST_ENTRIES_PER_VISIT * stripes;
+  return from->entries / spw_max(spw_outer_size(from), 1) >= FEWEST_ENTRIES_PER_VISIT * stripes;
 }
 
 /* `next` holds, for each line of the source, its first entry that is not yet written. */

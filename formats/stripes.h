@@ -3,8 +3,7 @@
 
 #include "formats/matrix.h"
 
-/* Whether the source is small enough, and its lines long enough, to be cut into stripes for a team
- * of `parts`. */
+/* Whether the source's lines are long enough to be cut into stripes for a team of `parts`. */
 bool spw_stripes_suit(const spw_arrays *from, int parts);
 
 /* Writes the entries of `from` to `to`, which lies the other way and already has its offsets. */

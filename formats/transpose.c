@@ -2,9 +2,13 @@
  *
  * Sending each entry straight to its line would miss the cache at every store. So the first pass
  * sends it to a band of lines, of which there are few, and the second sorts each band in the cache.
- * A small matrix has bands of one line, and no second pass. Each thread counts its own share of the
- * source, so that it knows where its entries go, and the outcome is the same for any team. Where
- * the source's lines are long, stripes.c does it in one pass. */
+ * A small or narrow matrix has bands of one line, and no second pass. The source is counted in
+ * parts, so that each part knows where its entries go, and the outcome is the same for any team.
+ * A small matrix with long lines goes to stripes.c.
+ *
+ * Between the passes, an entry's place in the result's indices holds both of its coordinates:
+ *
+ *   key = (line of the source - first line of its part) << shift | line in its band */
 #include "formats/transpose.h"
 
 #include "formats/stripes.h"
@@ -18,41 +22,80 @@
 
 enum {
   CACHE_LINE = 64,
-  MOST_LINES_IN_ONE_PASS = 12000,
-  MOST_ENTRIES_IN_ONE_PASS = 1 << 16,
+  MOST_LINES_IN_ONE_PASS = 1500,
+  MOST_LINES_IN_CACHE = 12000,
+  ENTRIES_IN_CACHE = 80000, /* for each thread */
   ENTRIES_PER_BAND = 1 << 15,
-  MOST_BANDS = 1024,
+  FEWEST_BANDS = 32,
+  MOST_BANDS = 512,
   WIDEST_BAND_BITS = 16,
+  SHARES_PER_THREAD = 4,
+  KEY_BITS = 31,
 };
 
 typedef struct sorting {
   const spw_arrays *from;
   spw_arrays *to;
-  int parts;
+  int team, shares;
+  bool in_stripes;
   int shift; /* a band has 2^shift lines of the result */
-  int64_t bands;
-  int64_t *cursors; /* for each part and band; in the end, the last part's are the bands' ends */
-  uint16_t *line_in_band; /* for each entry, between the passes */
+  int64_t bands, parts;
+  int64_t *first_lines; /* of each part, and then the end of the last */
+  int64_t *cursors;     /* for each part and band; after the first pass, where its entries end */
+  int64_t row_length;   /* of `cursors`, with a gap so that no two threads share a cache line */
 } sorting;
 
-static int band_shift(int64_t lines, int64_t entries) {
-  if (lines <= MOST_LINES_IN_ONE_PASS ||
-      (entries <= MOST_ENTRIES_IN_ONE_PASS && lines <= 4 * entries)) {
+static int64_t *cursors_of(const sorting *job, int64_t part) {
+  return job->cursors + part * job->row_length;
+}
+
+static int band_shift(int64_t lines, int64_t entries, int team, bool fits_cache) {
+  if (lines <= (fits_cache ? MOST_LINES_IN_CACHE : MOST_LINES_IN_ONE_PASS)) {
     return 0;
   }
-  const int64_t bands = spw_clamp(entries / ENTRIES_PER_BAND, 16, MOST_BANDS);
+  const int64_t bands =
+      spw_clamp(entries / ENTRIES_PER_BAND, spw_max(FEWEST_BANDS, 4 * team), MOST_BANDS);
   return (int)spw_clamp(spw_bits_below(lines / bands), 1, WIDEST_BAND_BITS);
 }
 
-SPW_INLINE void count_part(int bits, const sorting *job, int part) {
-  const spw_arrays *from = job->from;
-  const void *indices = from->indices;
+static void choose_method(const spw_context *context, sorting *job) {
+  const int64_t lines = spw_inner_size(job->from);
+  const int64_t entries = job->from->entries;
+  job->team = spw_context_team(context, entries + lines / 4);
+  const bool fits_cache = entries <= (int64_t)job->team * ENTRIES_IN_CACHE;
+  job->in_stripes = fits_cache && spw_stripes_suit(job->from, job->team);
+  job->shift = job->in_stripes ? 0 : band_shift(lines, entries, job->team, fits_cache);
+  /* Spare shares let a thread that is ahead help out, but each needs a cursor for each band. */
+  job->shares = job->team * (job->shift > 0 && !fits_cache ? SHARES_PER_THREAD : 1);
+  job->bands = spw_divide_up(lines, INT64_C(1) << job->shift);
+  job->row_length = job->bands + 2 * CACHE_LINE / (int64_t)sizeof *job->cursors;
+}
+
+static int64_t most_lines_in_part(const sorting *job) {
+  return job->shift > 0 ? INT64_C(1) << (KEY_BITS - job->shift) : INT64_MAX;
+}
+
+/* Equal shares of the entries, cut again where keys could not hold their lines. */
+static void cut_parts(sorting *job) {
+  int64_t line = 0;
+  for (int share = 1; share <= job->shares; share++) {
+    const int64_t end = spw_first_line_of_part(job->from, share, job->shares);
+    do {
+      job->first_lines[job->parts++] = line;
+      line += spw_min(end - line, most_lines_in_part(job));
+    } while (line < end);
+  }
+  job->first_lines[job->parts] = line;
+}
+
+SPW_INLINE void count_part(int bits, const sorting *job, int64_t part) {
+  const void *indices = job->from->indices;
   const int shift = job->shift;
-  int64_t *counts = job->cursors + part * job->bands;
-  memset(counts, 0, (size_t)job->bands * sizeof *counts);
-  const int64_t end = spw_offset_at(from, spw_first_line_of_part(from, part + 1, job->parts));
-  for (int64_t k = spw_offset_at(from, spw_first_line_of_part(from, part, job->parts)); k < end;
-       k++) {
+  int64_t *counts = memset(cursors_of(job, part), 0, (size_t)job->bands * sizeof *counts);
+  const int64_t first = spw_offset_at(job->from, job->first_lines[part]);
+  const int64_t end = spw_offset_at(job->from, job->first_lines[part + 1]);
+#pragma GCC unroll 4
+  for (int64_t k = first; k < end; k++) {
     counts[spw_index_get(indices, bits, k) >> shift]++;
   }
 }
@@ -61,8 +104,8 @@ static void turn_counts_into_cursors(const sorting *job) {
   int64_t total = 0;
   spw_index_set(job->to->offsets, job->to->index_bits, 0, 0);
   for (int64_t band = 0; band < job->bands; band++) {
-    for (int part = 0; part < job->parts; part++) {
-      int64_t *cursor = &job->cursors[part * job->bands + band];
+    for (int64_t part = 0; part < job->parts; part++) {
+      int64_t *cursor = &cursors_of(job, part)[band];
       const int64_t count = *cursor;
       *cursor = total;
       total += count;
@@ -73,100 +116,116 @@ static void turn_counts_into_cursors(const sorting *job) {
   }
 }
 
-SPW_INLINE void scatter_part(size_t size, int bits, const sorting *given, int part) {
-  const sorting job = *given;
-  const spw_arrays from = *job.from;
-  const spw_arrays to = *job.to;
-  int64_t *cursors = job.cursors + part * job.bands;
-  const int64_t end_line = spw_first_line_of_part(&from, part + 1, job.parts);
-  for (int64_t line = spw_first_line_of_part(&from, part, job.parts); line < end_line; line++) {
+SPW_INLINE void scatter_part(size_t size, int bits, int to_bits, const sorting *job, int64_t part) {
+  const spw_arrays from = *job->from;
+  const spw_arrays to = *job->to;
+  const int shift = job->shift;
+  const int64_t in_band = (INT64_C(1) << shift) - 1;
+  int64_t *cursors = cursors_of(job, part);
+  const int64_t first_line = job->first_lines[part];
+  const int64_t end_line = job->first_lines[part + 1];
+  for (int64_t line = first_line; line < end_line; line++) {
+    const int64_t key = shift > 0 ? (line - first_line) << shift : line;
     const int64_t end = spw_index_get(from.offsets, bits, line + 1);
     for (int64_t k = spw_index_get(from.offsets, bits, line); k < end; k++) {
       const int64_t index = spw_index_get(from.indices, bits, k);
-      const int64_t place = cursors[index >> job.shift]++;
+      const int64_t place = cursors[index >> shift]++;
       char *value = (char *)to.values + (size_t)place * size;
       memcpy(value, (char *)from.values + (size_t)k * size, size);
-      spw_index_set(to.indices, to.index_bits, place, line);
+      spw_index_set(to.indices, to_bits, place, key | (index & in_band));
       /* There are too many streams of stores for the hardware to follow. */
-      __builtin_prefetch(value + CACHE_LINE, 1);
-      __builtin_prefetch((char *)to.indices + place * (to.index_bits / 8) + CACHE_LINE, 1);
-      if (job.shift > 0) {
-        job.line_in_band[place] = (uint16_t)(index & ((1 << job.shift) - 1));
-        __builtin_prefetch((char *)&job.line_in_band[place] + CACHE_LINE, 1);
-      }
+      __builtin_prefetch(value + 2 * CACHE_LINE, 1);
+      __builtin_prefetch((char *)to.indices + place * (to_bits / 8) + CACHE_LINE, 1);
     }
   }
 }
 
-SPW_INLINE void scatter_any_size(int bits, const sorting *job, int part) {
-  SPW_WITH_SIZE(spw_type_size(job->from->type), scatter_part, bits, job, part);
+SPW_INLINE void scatter_any_size(int bits, int to_bits, const sorting *job, int64_t part) {
+  SPW_WITH_SIZE(spw_type_size(job->from->type), scatter_part, bits, to_bits, job, part);
 }
 
-/* `scratch` has room for a cursor for each line of the band, and for a copy of its entries. */
+SPW_INLINE void scatter_any_source(int to_bits, const sorting *job, int64_t part) {
+  SPW_WITH_BITS(job->from->index_bits, scatter_any_size, to_bits, job, part);
+}
+
+/* `scratch` has room for an index for each line of the band, and for two indices and a value for
+ * each entry. Counting notes each entry's rank in its line, which saves the loop that moves the
+ * entries a store, and stores are what it waits for. */
 SPW_INLINE void sort_band(size_t size, int bits, const sorting *job, int64_t band, int64_t first,
-                          int64_t count, int64_t *scratch) {
+                          size_t count, char *scratch) {
   const spw_arrays to = *job->to;
-  const int64_t first_line = band << job->shift;
-  const int64_t lines = spw_min(spw_outer_size(&to) - first_line, INT64_C(1) << job->shift);
-  const uint16_t *line_of = job->line_in_band + first;
+  const int shift = job->shift;
+  const int64_t in_band = (INT64_C(1) << shift) - 1;
+  const int64_t lines = spw_min(spw_outer_size(&to) - (band << shift), in_band + 1);
   const size_t index_size = (size_t)bits / 8;
-  int64_t *cursors = memset(scratch, 0, (size_t)lines * sizeof *scratch);
-  char *indices = memcpy(cursors + lines, (char *)to.indices + (size_t)first * index_size,
-                         (size_t)count * index_size);
-  char *values = memcpy(indices + (size_t)count * index_size,
-                        (char *)to.values + (size_t)first * size, (size_t)count * size);
-  for (int64_t k = 0; k < count; k++) {
-    cursors[line_of[k]]++;
+  void *starts = memset(scratch, 0, (size_t)lines * index_size);
+  char *ranks = scratch + (size_t)lines * index_size;
+  char *keys = memcpy(ranks + count * index_size, (char *)to.indices + (size_t)first * index_size,
+                      count * index_size);
+  const char *values =
+      memcpy(keys + count * index_size, (char *)to.values + (size_t)first * size, count * size);
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < (int64_t)count; k++) {
+    const int64_t line = spw_index_get(keys, bits, k) & in_band;
+    const int64_t rank = spw_index_get(starts, bits, line);
+    spw_index_set(starts, bits, line, rank + 1);
+    spw_index_set(ranks, bits, k, rank);
   }
   for (int64_t line = 0, total = first; line < lines; line++) {
-    total += cursors[line];
-    cursors[line] = total - cursors[line];
-    spw_index_set(to.offsets, bits, first_line + line + 1, total);
+    const int64_t length = spw_index_get(starts, bits, line);
+    spw_index_set(starts, bits, line, total);
+    spw_index_set(to.offsets, bits, (band << shift) + line + 1, total += length);
   }
-  for (int64_t k = 0; k < count; k++) {
-    const size_t place = (size_t)cursors[line_of[k]]++;
-    memcpy((char *)to.indices + place * index_size, indices + (size_t)k * index_size, index_size);
-    memcpy((char *)to.values + place * size, values + (size_t)k * size, size);
+  for (int64_t part = 0, k = 0; part < job->parts; part++) {
+    const int64_t first_line = job->first_lines[part];
+    const int64_t end = cursors_of(job, part)[band] - first;
+    for (; k < end; k++) {
+      const int64_t key = spw_index_get(keys, bits, k);
+      const int64_t place =
+          spw_index_get(starts, bits, key & in_band) + spw_index_get(ranks, bits, k);
+      spw_index_set(to.indices, bits, place, first_line + (key >> shift));
+      memcpy((char *)to.values + (size_t)place * size, values + (size_t)k * size, size);
+    }
   }
 }
 
 /* False if memory ran out. */
 SPW_INLINE bool sort_any_band(int bits, const sorting *job, int64_t band) {
-  const int64_t *ends = job->cursors + (job->parts - 1) * job->bands;
+  const int64_t *ends = cursors_of(job, job->parts - 1);
   const int64_t first = band > 0 ? ends[band - 1] : 0;
   const int64_t count = ends[band] - first;
   const size_t size = spw_type_size(job->to->type);
-  int64_t *scratch =
-      spw_allocate((INT64_C(8) << job->shift) + count * (bits / 8 + (int64_t)size), 1);
+  const int64_t entry_bytes = 2 * bits / 8 + (int64_t)size;
+  char *scratch = spw_allocate(((int64_t)bits / 8 << job->shift) + count * entry_bytes, 1);
   if (scratch == NULL) {
     return false;
   }
-  SPW_WITH_SIZE(size, sort_band, bits, job, band, first, count, scratch);
+  SPW_WITH_SIZE(size, sort_band, bits, job, band, first, (size_t)count, scratch);
   spw_release(scratch);
   return true;
 }
 
-static spw_status sort_entries(const sorting *job, bool in_stripes) {
+static spw_status sort_entries(const sorting *job) {
   spw_team members;
   spw_team_prepare(&members);
-#pragma omp parallel num_threads(job->parts)
+#pragma omp parallel num_threads(job->team)
   {
     spw_team_spread(&members);
-#pragma omp for nowait
-    for (int part = 0; part < job->parts; part++) {
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t part = 0; part < job->parts; part++) {
       SPW_WITH_BITS(job->from->index_bits, count_part, job, part);
     }
   }
   turn_counts_into_cursors(job);
-  if (in_stripes) {
-    return spw_stripes_scatter(job->from, job->to, job->parts);
+  if (job->in_stripes) {
+    return spw_stripes_scatter(job->from, job->to, job->team);
   }
   int failures = 0;
-#pragma omp parallel num_threads(job->parts) reduction(+ : failures)
+#pragma omp parallel num_threads(job->team) reduction(+ : failures)
   {
-#pragma omp for schedule(static)
-    for (int part = 0; part < job->parts; part++) {
-      SPW_WITH_BITS(job->from->index_bits, scatter_any_size, job, part);
+#pragma omp for schedule(dynamic)
+    for (int64_t part = 0; part < job->parts; part++) {
+      SPW_WITH_BITS(job->to->index_bits, scatter_any_source, job, part);
     }
 #pragma omp for schedule(dynamic) nowait
     for (int64_t band = 0; band < (job->shift > 0 ? job->bands : 0); band++) {
@@ -185,20 +244,18 @@ spw_status spw_matrix_reorient(const spw_context *context, const spw_arrays *sou
   spw_matrix *created = NULL;
   SPW_TRY(spw_matrix_create(context, &layout, &created));
 
-  const int64_t lines = spw_inner_size(source);
-  sorting job = {.from = source,
-                 .to = &created->arrays,
-                 .parts = spw_context_team(context, source->entries + lines / 4)};
-  const bool in_stripes = spw_stripes_suit(source, job.parts);
-  job.shift = in_stripes ? 0 : band_shift(lines, source->entries);
-  job.bands = spw_divide_up(lines, INT64_C(1) << job.shift);
-  job.cursors = spw_allocate(job.bands, (size_t)job.parts * sizeof *job.cursors);
-  job.line_in_band = spw_allocate(job.shift > 0 ? source->entries : 0, sizeof *job.line_in_band);
-  const spw_status status = job.cursors != NULL && job.line_in_band != NULL
-                                ? sort_entries(&job, in_stripes)
-                                : SPW_ERROR_MEMORY;
+  sorting job = {.from = source, .to = &created->arrays};
+  choose_method(context, &job);
+  const int64_t most_parts = job.shares + spw_outer_size(source) / most_lines_in_part(&job);
+  job.first_lines = spw_allocate(most_parts + 1, sizeof *job.first_lines);
+  job.cursors = spw_allocate(job.row_length, (size_t)most_parts * sizeof *job.cursors);
+  spw_status status = SPW_ERROR_MEMORY;
+  if (job.first_lines != NULL && job.cursors != NULL) {
+    cut_parts(&job);
+    status = sort_entries(&job);
+  }
+  spw_release(job.first_lines);
   spw_release(job.cursors);
-  spw_release(job.line_in_band);
   if (status != SPW_OK) {
     spw_matrix_release(created);
     return status;

@@ -24,9 +24,13 @@ Test(transposing, each_method_keeps_every_entry) {
     int64_t rows, columns;
     double density;
   } shapes[] = {
-      {"one pass", 3000, 40, 0.05},   {"stripes", 60, 9000, 0.03},
-      {"bands", 9000, 30001, 0.0004}, {"bands, mostly empty", 5, 3000000, 0.00002},
+      {"one pass", 3000, 40, 0.05},
+      {"stripes", 60, 9000, 0.03},
+      {"bands", 9000, 30001, 0.0004},
+      {"bands, mostly empty", 5, 3000000, 0.00002},
       {"two columns", 50, 2, 1.0},
+      {"bands, beyond the cache", 700, 2000, 0.18},
+      {"bands, more rows than a key holds", 500000, 2200000, 2e-9},
   };
   test_random random = {3};
   for (size_t shape = 0; shape < SPW_COUNT_OF(shapes); shape++) {
