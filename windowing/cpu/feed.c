@@ -8,6 +8,9 @@
 
 enum { SEGMENTS_PER_GAP = 3, RUNS_IN_PLACE_PER_GRAIN = 20 };
 
+/* The mean entries in a line up to which kernel_stretch.h is faster, with vectors and without. */
+enum { LONGEST_STRETCH = 12, LONGEST_PLAIN_STRETCH = 2 };
+
 spw_span spw_source_span(const spw_axis *axis, spw_span places) {
   if (spw_span_length(places) == axis->count) {
     return spw_axis_span(axis);
@@ -48,6 +51,8 @@ static void foresee_operand(spw_worker *worker, const spw_operand *operand,
   const double to = (double)span.end / (double)spw_inner_size(arrays);
   if (spw_axis_is_gapless(&operand->outer) && to - from > 0.5) {
     const spw_span lines = spw_source_span(&operand->outer, block->lines);
+    spw_lookahead_add(worker->ahead, arrays->offsets, (size_t)arrays->index_bits / 8, lines.first,
+                      lines.end);
     foresee_entries(worker, arrays, size, spw_offset_at(arrays, lines.first),
                     spw_offset_at(arrays, lines.end));
     return;
@@ -144,39 +149,97 @@ static void reverse_segments(spw_span *segments, int64_t count) {
   }
 }
 
+static spw_status stage_segments(spw_worker *worker, const spw_operand *source, spw_span *segments,
+                                 int64_t lines, spw_located located, int64_t origin, spw_feed *feed,
+                                 spw_keys *keys) {
+  const spw_run *run = worker->run;
+  SPW_TRY(spw_check_block_size(located.entries));
+  keys->count = located.entries;
+  keys->items = spw_arena_take(&worker->scratch, keys->count, (size_t)run->key_bits / 8);
+  if (keys->items == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  /* To reverse each line, stage the lines from last to first, and then reverse everything. */
+  const bool backward = source->inner.step < 0;
+  if (backward) {
+    reverse_segments(segments, lines);
+  }
+  run->kernels->stage(&source->matrix->arrays, segments, lines, backward, origin, keys);
+  *feed = (spw_feed){.runs = segments,
+                     .run_count = backward ? lines : join_segments(segments, lines, located.gaps),
+                     .scanned = keys->count};
+  return SPW_OK;
+}
+
+bool spw_is_staged_as_stretch(const spw_context *context, const spw_operand *operand,
+                              double entries, int64_t lines) {
+  const spw_arrays *arrays = &operand->matrix->arrays;
+  const int longest = context->isa == SPW_ISA_PORTABLE ? LONGEST_PLAIN_STRETCH : LONGEST_STRETCH;
+  /* Whole lines have no bounds to find, so a stretch saves half as much. */
+  const double weight = spw_axis_is_whole(&operand->inner, spw_inner_size(arrays)) ? 2 : 1;
+  return spw_axis_is_contiguous(&operand->outer) && operand->inner.step >= 0 &&
+         entries * weight < (double)lines * longest;
+}
+
+int64_t spw_entries_in_lines(const spw_operand *operand, spw_span lines) {
+  const spw_arrays *arrays = &operand->matrix->arrays;
+  if (spw_axis_is_gapless(&operand->outer)) {
+    const spw_span source = spw_source_span(&operand->outer, lines);
+    return spw_offset_at(arrays, source.end) - spw_offset_at(arrays, source.first);
+  }
+  int64_t entries = 0;
+  for (int64_t place = lines.first; place < lines.end; place++) {
+    const int64_t line = spw_axis_at(&operand->outer, place);
+    entries += spw_offset_at(arrays, line + 1) - spw_offset_at(arrays, line);
+  }
+  return entries;
+}
+
+static spw_status stage_stretch(spw_worker *worker, const spw_operand *source, spw_span places,
+                                spw_span inner, spw_feed *feed, spw_keys *keys) {
+  const spw_run *run = worker->run;
+  const spw_arrays *arrays = &source->matrix->arrays;
+  const spw_span lines = spw_source_span(&source->outer, places);
+  const int64_t first = spw_offset_at(arrays, lines.first);
+  keys->count = spw_offset_at(arrays, lines.end) - first;
+  keys->items = spw_arena_take(&worker->scratch, keys->count, (size_t)run->key_bits / 8);
+  void *edges = spw_arena_take(&worker->scratch, keys->count, (size_t)run->key_bits / 8);
+  if (keys->items == NULL || edges == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  const int64_t run_count = run->kernels->stage_stretch(arrays, lines, inner, keys, edges);
+  spw_span *runs = spw_arena_take(&worker->scratch, run_count, sizeof *runs);
+  if (runs == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  spw_indices_copy(runs, 64, 0, edges, run->key_bits, 0, 2 * run_count, first);
+  *feed = (spw_feed){.runs = runs, .run_count = run_count, .scanned = keys->count};
+  return SPW_OK;
+}
+
 spw_status spw_feed_find(spw_worker *worker, int operand, const spw_block *block, spw_feed *feed,
                          spw_keys *keys) {
   const spw_run *run = worker->run;
   const spw_operand *source = &run->program->operands[operand];
-  const spw_axis *inner = &source->inner;
+  const spw_span span = spw_source_span(&source->inner, block->places);
+  *keys = (spw_keys){.line_shift = run->line_shift};
   const int64_t lines = spw_span_length(block->lines);
-  spw_span *segments = spw_arena_take(&worker->scratch, lines, sizeof *segments);
-  if (segments == NULL) {
-    return SPW_ERROR_MEMORY;
+  if (spw_axis_is_contiguous(&source->outer) &&
+      spw_is_staged_as_stretch(run->context, source,
+                               (double)spw_entries_in_lines(source, block->lines), lines)) {
+    SPW_TRY(stage_stretch(worker, source, block->lines, span, feed, keys));
+  } else {
+    spw_span *segments = spw_arena_take(&worker->scratch, lines, sizeof *segments);
+    if (segments == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    const spw_located located = locate(run->context, source, block->lines, span, segments);
+    if (located.entries / (lines * SPW_ENTRIES_PER_SEARCH) > spw_span_length(block->places)) {
+      return search_places(worker, source, block, segments, feed, keys);
+    }
+    SPW_TRY(stage_segments(worker, source, segments, lines, located, span.first, feed, keys));
   }
-  const spw_span span = spw_source_span(inner, block->places);
-  const spw_located located = locate(run->context, source, block->lines, span, segments);
-  const int64_t scanned = located.entries;
-  *keys = (spw_keys){NULL, scanned, run->line_shift};
-  if (scanned / (lines * SPW_ENTRIES_PER_SEARCH) > spw_span_length(block->places)) {
-    return search_places(worker, source, block, segments, feed, keys);
-  }
-  SPW_TRY(spw_check_block_size(scanned));
-  keys->items = spw_arena_take(&worker->scratch, scanned, (size_t)run->key_bits / 8);
-  if (keys->items == NULL) {
-    return SPW_ERROR_MEMORY;
-  }
-
-  /* To reverse each line, stage the lines from last to first, and then reverse everything. */
-  const bool backward = inner->step < 0;
-  if (backward) {
-    reverse_segments(segments, lines);
-  }
-  run->kernels->stage(&source->matrix->arrays, segments, lines, backward, span.first, keys);
-  *feed = (spw_feed){.runs = segments,
-                     .run_count = backward ? lines : join_segments(segments, lines, located.gaps),
-                     .scanned = scanned};
-  if (!spw_axis_is_contiguous(inner)) {
+  if (!spw_axis_is_contiguous(&source->inner)) {
     SPW_TRY(select_keys(worker, operand, block, span.first, feed, keys));
   }
   feed->count = keys->count;

@@ -34,6 +34,13 @@ spw_span spw_source_span(const spw_axis *axis, spw_span places);
 spw_span spw_locate_line(const spw_context *context, const spw_operand *operand, int64_t line,
                          spw_span inner);
 
+/* What the operand's lines hold in all, for some lines of the result. */
+int64_t spw_entries_in_lines(const spw_operand *operand, spw_span lines);
+
+/* Whether lines that hold so many entries are read whole and filtered, and not searched. */
+bool spw_is_staged_as_stretch(const spw_context *context, const spw_operand *operand,
+                              double entries, int64_t lines);
+
 /* Tells the worker's lookahead what the operands will likely bring to a block. */
 void spw_feed_foresee(spw_worker *worker, const spw_block *block);
 

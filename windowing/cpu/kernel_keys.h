@@ -139,17 +139,22 @@ static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t
   keys->count = kept;
 }
 
-/* Long lines: one search each is less work than a look at every key. */
-static void search_line_ends(const spw_keys *keys, int64_t lines, int32_t *ends) {
-  for (int64_t line = 0; line < lines; line++) {
-    ends[line] = (int32_t)spw_lower_bound(keys->items, LANE_BITS, 0, keys->count,
-                                          (line + 1) << keys->line_shift);
+/* Long lines: one search each is less work than a look at every key. The searches take their steps
+ * together, so that none waits for its last load. */
+static void search_line_ends(const spw_keys *keys, int64_t lines, lane *restrict ends) {
+  const lane *items = keys->items;
+  const int shift = keys->line_shift;
+  memset(ends, 0, (size_t)lines * sizeof *ends);
+  for (int64_t length = keys->count + 1; length > 1; length -= length / 2) {
+    const lane half = (lane)(length / 2);
+    for (int64_t line = 0; line < lines; line++) {
+      ends[line] += items[ends[line] + half - 1] >> shift <= (lane)line ? half : 0;
+    }
   }
 }
 
 /* Short lines: a key ends its line if the next is of a later one. */
-static void scan_line_ends(const spw_keys *keys, int64_t lines, int32_t *restrict ends,
-                           lane *lasts) {
+static void scan_line_ends(const spw_keys *keys, int64_t lines, lane *restrict ends, lane *lasts) {
   lane *items = keys->items;
   const int64_t count = keys->count;
   const int shift = keys->line_shift;
@@ -163,15 +168,17 @@ static void scan_line_ends(const spw_keys *keys, int64_t lines, int32_t *restric
     last_count += lanes_count(last);
   }
   memset(ends, 0, (size_t)lines * sizeof *ends);
+#pragma GCC unroll 4
   for (int64_t i = 0; i < last_count; i++) {
-    ends[items[lasts[i]] >> shift] = (int32_t)lasts[i] + 1;
+    ends[items[lasts[i]] >> shift] = lasts[i] + 1;
   }
-  for (int32_t line = 0, end = 0; last_count < lines && line < lines; line++) {
-    ends[line] = end = ends[line] > end ? ends[line] : end; /* an empty line ends where it starts */
+  lanes reached = {0}; /* an empty line ends where it starts */
+  for (int64_t line = 0; last_count < lines && line < lines; line += LANES) {
+    lanes_store(ends + line, lanes_running_max(lanes_load(ends + line), &reached));
   }
 }
 
-static void find_ends(const spw_keys *keys, int64_t lines, int32_t *ends, void *spare) {
+static void find_ends(const spw_keys *keys, int64_t lines, void *ends, void *spare) {
   if (keys->count > lines * (16 + 6 * LANES)) {
     search_line_ends(keys, lines, ends);
   } else {

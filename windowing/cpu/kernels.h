@@ -54,6 +54,12 @@ typedef struct spw_lane_kernels {
   void (*stage)(const spw_arrays *arrays, const spw_span *segments, int64_t lines, bool backward,
                 int64_t origin, spw_keys *keys);
 
+  /* `locate` and `stage` in one, for neighbouring lines of the matrix. On entry `keys->count` is
+   * all their entries, for each of which `edges` has room for a key. Returns the count of the runs
+   * of entries in `inner`, and gives where each starts and ends, from the first line's start on. */
+  int64_t (*stage_stretch)(const spw_arrays *arrays, spw_span lines, spw_span inner, spw_keys *keys,
+                           void *edges);
+
   /* Keeps the keys whose place is a multiple of `step`, and divides it. A negative step counts from
    * the last of the `places`, and turns the list round. `picks` says where each key came from. */
   void (*select)(spw_keys *keys, int64_t step, int64_t places, void *picks, spw_lookahead *ahead);
@@ -67,8 +73,9 @@ typedef struct spw_lane_kernels {
   void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
                 uint64_t *in_right, spw_lookahead *ahead, spw_outbox *outbox);
 
-  /* For each line, how many keys are of it or of one before. `spare` has room for a key a line. */
-  void (*find_ends)(const spw_keys *keys, int64_t lines, int32_t *ends, void *spare);
+  /* For each line, how many keys are of it or of one before, at the width of a key. `spare` has
+   * room for a key a line. */
+  void (*find_ends)(const spw_keys *keys, int64_t lines, void *ends, void *spare);
 
   /* Writes `first_place + place` for each key, and nothing more. `indices` may be the keys' own. */
   void (*decode)(const spw_keys *keys, int64_t first_place, void *indices);

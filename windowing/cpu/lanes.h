@@ -49,6 +49,18 @@ SPW_INLINE lanes lanes_ramp(void) {
   return lanes_load(ramp);
 }
 
+/* Each lane's maximum with all lanes before it, in this vector and in earlier ones. `reached`
+ * carries that from call to call. */
+SPW_INLINE lanes lanes_running_max(lanes a, lanes *reached) {
+#pragma GCC unroll 4
+  for (lane distance = 1; distance < LANES; distance *= 2) {
+    a = lanes_max(a, lanes_permute(a, lanes_max(lanes_ramp() - distance, lanes_splat(0))));
+  }
+  const lanes before = *reached;
+  *reached = lanes_max(before, lanes_permute(a, lanes_splat(LANES - 1)));
+  return lanes_max(a, before);
+}
+
 /* The mask as an ordinary integer. Left to itself, GCC does arithmetic in the mask registers. */
 SPW_INLINE uint64_t lanes_bits(unsigned mask) {
   uint64_t bits = mask;

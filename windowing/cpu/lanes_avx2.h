@@ -27,8 +27,14 @@ SPW_INLINE __m256i larger(__m256i a, __m256i b) {
 
 SPW_INLINE lanes lanes_min(lanes a, lanes b) { return (lanes)smaller((__m256i)a, (__m256i)b); }
 
-SPW_INLINE lanes lanes_reverse(lanes a) {
+SPW_INLINE lanes lanes_max(lanes a, lanes b) { return (lanes)larger((__m256i)a, (__m256i)b); }
 
+SPW_INLINE lanes lanes_permute(lanes a, lanes order) {
+  const lanes words = LANES == 8 ? order : order * 2 | (order * 2 + 1) << (LANE_BITS / 2);
+  return (lanes)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)words);
+}
+
+SPW_INLINE lanes lanes_reverse(lanes a) {
   return (lanes)(LANES == 8 ? _mm256_permutevar8x32_epi32((__m256i)a,
                                                           _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0))
                             : _mm256_permute4x64_epi64((__m256i)a, 0x1B));

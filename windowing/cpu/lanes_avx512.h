@@ -35,13 +35,21 @@ SPW_INLINE lanes lanes_min(lanes a, lanes b) {
   return (lanes)INTRINSIC(min, )((__m512i)a, (__m512i)b);
 }
 
+SPW_INLINE lanes lanes_max(lanes a, lanes b) {
+  return (lanes)INTRINSIC(max, )((__m512i)a, (__m512i)b);
+}
+
+SPW_INLINE lanes lanes_permute(lanes a, lanes order) {
+  return (lanes)INTRINSIC(permutexvar, )((__m512i)order, (__m512i)a);
+}
+
 SPW_INLINE lanes lanes_reverse(lanes a) {
 #if LANE_BITS == 32
   const lanes order = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
 #else
   const lanes order = {7, 6, 5, 4, 3, 2, 1, 0};
 #endif
-  return (lanes)INTRINSIC(permutexvar, )((__m512i)order, (__m512i)a);
+  return lanes_permute(a, order);
 }
 
 /* Orders each lane against its partner: the lanes in `upper` take the larger. */

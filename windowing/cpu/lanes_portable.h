@@ -10,6 +10,14 @@ SPW_INLINE unsigned lanes_odd(lanes a) { return a & 1; }
 
 SPW_INLINE lanes lanes_min(lanes a, lanes b) { return lanes_less(a, b) ? a : b; }
 
+SPW_INLINE lanes lanes_max(lanes a, lanes b) { return lanes_less(a, b) ? b : a; }
+
+/* Each lane takes the lane of `a` that `order` names. */
+SPW_INLINE lanes lanes_permute(lanes a, lanes order) {
+  (void)order;
+  return a;
+}
+
 SPW_INLINE lanes lanes_reverse(lanes a) { return a; }
 
 /* Sorts lanes that first rise and then fall. */

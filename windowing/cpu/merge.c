@@ -69,13 +69,14 @@ static spw_status write_offsets(spw_worker *worker, spw_span lines, const spw_ke
                                 int64_t offset, spw_arrays *out) {
   const spw_run *run = worker->run;
   const int64_t count = spw_span_length(lines);
-  int32_t *ends = spw_arena_take(&worker->scratch, count, sizeof *ends);
+  void *ends = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
   void *spare = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
   if (ends == NULL || spare == NULL) {
     return SPW_ERROR_MEMORY;
   }
   run->kernels->find_ends(keys, count, ends, spare);
-  spw_indices_copy(out->offsets, out->index_bits, lines.first + 1, ends, 32, 0, count, offset);
+  spw_indices_copy(out->offsets, out->index_bits, lines.first + 1, ends, run->key_bits, 0, count,
+                   offset);
   return SPW_OK;
 }
 

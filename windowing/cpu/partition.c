@@ -75,7 +75,7 @@ static spw_status cut_lines(const spw_run *run, const spw_survey *survey, double
     const int64_t count = (double)most < 1.25 * guess ? most : spw_max((int64_t)(guess + 0.5), 1);
     const spw_span lines = {first, first + count};
     double entries = 0;
-    const double work = spw_survey_weigh(survey, program, lines, &entries);
+    const double work = spw_survey_weigh(survey, run, lines, &entries);
     guess = (double)count * (4 * work > target ? target / work : 4);
     if (work > 2 * target && count > 1) {
       continue;
@@ -96,9 +96,12 @@ spw_status spw_partition_create(spw_run *run, spw_partition *partition) {
 
   const int team = spw_context_team(context, (int64_t)survey.work);
   const int64_t entry_bytes = (int64_t)(spw_type_size(run->program->result.type) + sizeof(int32_t));
-  run->streams = run->program->keep == SPW_KEEP_UNION &&
-                 spw_exceeds_cache(context, 2 * (int64_t)survey.work * entry_bytes, team);
-  run->defers = run->streams && run->program->operand_count > 1;
+  const int64_t bytes = 2 * (int64_t)survey.work * entry_bytes;
+  if (run->program->keep == SPW_KEEP_UNION) {
+    const bool merges = run->program->operand_count > 1;
+    run->defers = merges && spw_is_worth_deferring(context, bytes, team);
+    run->streams = merges ? run->defers : spw_exceeds_cache(context, bytes, team);
+  }
 
   /* The same number of blocks for each thread, which matters when there are few. A block that waits
    * in the outbox needs cache too. */

@@ -13,10 +13,18 @@
  * 2 for each thread. The last level's advertised size says little on a machine that is shared. */
 enum { SHARED_CACHE = 1536, CACHE_PER_THREAD = 128 };
 
+/* Through the outbox, streaming costs a few threads no time, so it starts sooner: at 10 MiB, and 3
+ * for each thread. Many threads would wait for memory. */
+enum { BEFORE_DEFERRING = 640, BEFORE_DEFERRING_PER_THREAD = 192 };
+
 enum { SCRATCH_UNIT = 16 << 10, SCRATCH_PER_ENTRY = 32 };
 
 bool spw_exceeds_cache(const spw_context *context, int64_t bytes, int team) {
   return bytes > context->grain * (SHARED_CACHE + (int64_t)team * CACHE_PER_THREAD);
+}
+
+bool spw_is_worth_deferring(const spw_context *context, int64_t bytes, int team) {
+  return bytes > context->grain * (BEFORE_DEFERRING + (int64_t)team * BEFORE_DEFERRING_PER_THREAD);
 }
 
 spw_run spw_run_begin(const spw_context *context, const spw_program *program) {

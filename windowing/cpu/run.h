@@ -60,6 +60,9 @@ typedef struct spw_worker {
 /* Says whether a run that moves this much memory should stream its result. */
 bool spw_exceeds_cache(const spw_context *context, int64_t bytes, int team);
 
+/* The same for a run that merges, and so could stream through the outbox. */
+bool spw_is_worth_deferring(const spw_context *context, int64_t bytes, int team);
+
 spw_run spw_run_begin(const spw_context *context, const spw_program *program);
 
 /* Chooses keys that let a block have `wanted_lines`, if any can, and inverts index lists. */

@@ -10,31 +10,23 @@ enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 128, LINES_PER_SAMPLE = 64, TRIALS_PER
 /* One thread samples while the others wait, so it stops once it has seen this much. */
 enum { ENOUGH_SAMPLES = 24, ENOUGH_ENTRIES = 1024 };
 
+/* Room for all entries of a smaller operand costs less than a sample of them. */
+enum { FEWEST_ENTRIES_SAMPLED = 512 };
+
 /* What a line costs beside its entries, in merged entries. */
-static const double whole_line_work = 3, searched_line_work = 8;
+static const double stretch_line_work = 1, whole_line_work = 3, searched_line_work = 8;
 
 static double smaller(double a, double b) { return a < b ? a : b; }
 
-static int64_t entries_in_lines(const spw_operand *operand, spw_span lines) {
-  const spw_arrays *arrays = &operand->matrix->arrays;
-  if (spw_axis_is_gapless(&operand->outer)) {
-    const spw_span source = spw_source_span(&operand->outer, lines);
-    return spw_offset_at(arrays, source.end) - spw_offset_at(arrays, source.first);
-  }
-  int64_t entries = 0;
-  for (int64_t place = lines.first; place < lines.end; place++) {
-    const int64_t line = spw_axis_at(&operand->outer, place);
-    entries += spw_offset_at(arrays, line + 1) - spw_offset_at(arrays, line);
-  }
-  return entries;
-}
-
-static double work_of(const spw_operand *operand, const spw_shares *shares, double entries,
-                      int64_t lines) {
+static double work_of(const spw_context *context, const spw_operand *operand,
+                      const spw_shares *shares, double entries, int64_t lines) {
   const bool whole = spw_axis_is_whole(&operand->inner, spw_inner_size(&operand->matrix->arrays));
   const double places = (double)lines * (double)operand->inner.count;
   const double scan = smaller(entries * shares->scanned, places * SPW_ENTRIES_PER_SEARCH);
   const double shown = smaller(entries * shares->shown, places);
+  if (spw_is_staged_as_stretch(context, operand, entries, lines)) {
+    return (shown > 2 * entries ? shown : entries) + (double)lines * stretch_line_work;
+  }
   return (shown > 2 * scan ? shown : scan) +
          (double)lines * (whole ? whole_line_work : searched_line_work);
 }
@@ -78,8 +70,9 @@ static double sample_operand(const spw_context *context, const spw_operand *oper
   const int64_t lines = operand->outer.count;
   const bool whole = spw_axis_is_whole(inner, spw_inner_size(&operand->matrix->arrays));
   const bool known = spw_axis_is_gapless(&operand->outer) || lines <= FEWEST_SAMPLES;
+  const double total = known ? (double)spw_entries_in_lines(operand, (spw_span){0, lines}) : 0;
   const int64_t samples =
-      whole && known
+      known && (whole || total <= FEWEST_ENTRIES_SAMPLED)
           ? 0
           : spw_min(lines, spw_clamp(lines / LINES_PER_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES));
   tally seen = {0};
@@ -87,7 +80,7 @@ static double sample_operand(const spw_context *context, const spw_operand *oper
   for (; sample < samples && (sample < ENOUGH_SAMPLES || seen.scanned < ENOUGH_ENTRIES); sample++) {
     const int64_t line = samples == lines ? sample : sampled_line(sample, lines);
     const spw_span segment = spw_locate_line(context, operand, line, spw_axis_span(inner));
-    seen.entries += (double)entries_in_lines(operand, (spw_span){line, line + 1});
+    seen.entries += (double)spw_entries_in_lines(operand, (spw_span){line, line + 1});
     seen.scanned += (double)spw_span_length(segment);
     if (inner->step != 1) {
       try_stride(operand, segment, &seen);
@@ -97,8 +90,7 @@ static double sample_operand(const spw_context *context, const spw_operand *oper
   shares->scanned = informed ? seen.scanned / seen.entries : 1;
   shares->shown = (informed ? smaller(1.02 * at_most(seen.scanned) / seen.entries, 1) : 1) *
                   share_selected(inner, &seen);
-  return known ? (double)entries_in_lines(operand, (spw_span){0, lines})
-               : seen.entries / (double)sample * (double)lines;
+  return known ? total : seen.entries / (double)sample * (double)lines;
 }
 
 void spw_survey_take(const spw_context *context, const spw_program *program, spw_survey *survey) {
@@ -106,18 +98,20 @@ void spw_survey_take(const spw_context *context, const spw_program *program, spw
   for (int k = 0; k < program->operand_count; k++) {
     const spw_operand *operand = &program->operands[k];
     const double entries = sample_operand(context, operand, &survey->shares[k]);
-    survey->work += work_of(operand, &survey->shares[k], entries, operand->outer.count);
+    survey->work += work_of(context, operand, &survey->shares[k], entries, operand->outer.count);
   }
 }
 
-double spw_survey_weigh(const spw_survey *survey, const spw_program *program, spw_span lines,
+double spw_survey_weigh(const spw_survey *survey, const spw_run *run, spw_span lines,
                         double *entries) {
+  const spw_context *context = run->context;
+  const spw_program *program = run->program;
   double work = 0;
   double shown = 0;
   for (int k = 0; k < program->operand_count; k++) {
     const spw_operand *operand = &program->operands[k];
-    const double stored = (double)entries_in_lines(operand, lines);
-    work += work_of(operand, &survey->shares[k], stored, spw_span_length(lines));
+    const double stored = (double)spw_entries_in_lines(operand, lines);
+    work += work_of(context, operand, &survey->shares[k], stored, spw_span_length(lines));
     shown += stored * survey->shares[k].shown;
   }
   *entries +=
