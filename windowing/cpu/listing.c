@@ -1,7 +1,10 @@
 #include "windowing/cpu/listing.h"
 
+#include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/sort.h"
+
+enum { PLACES_AT_ONCE = 3 };
 
 spw_status spw_listing_create(const spw_axis *listed, spw_listing *listing) {
   spw_inverse *inverse = &listing->inverse;
@@ -32,28 +35,43 @@ typedef struct candidates {
   int64_t origin, first_place;
 } candidates;
 
-/* Pairs each key's places with its pick. With `pairs` NULL, it only counts them. */
-SPW_INLINE int64_t spread(int bits, const candidates *sifted, spw_pair *pairs) {
-  const spw_inverse *inverse = &sifted->listing->inverse;
-  const int64_t place_mask = (INT64_C(1) << sifted->keys->line_shift) - 1;
-  const bool exact = sifted->listing->sieve.exact;
+/* Where the index of a key stands among the list's sorted items. */
+SPW_INLINE spw_span items_of(const spw_inverse *inverse, int64_t index) {
+  const int32_t *bucket = &inverse->buckets[(index - inverse->lowest) >> inverse->shift];
+  if (inverse->shift == 0) {
+    return (spw_span){bucket[0], bucket[1]};
+  }
+  const int64_t first = spw_lower_bound(inverse->items, 64, bucket[0], bucket[1], index);
+  return (spw_span){first, spw_lower_bound(inverse->items, 64, first, bucket[1], index + 1)};
+}
+
+/* Pairs each key's places with its pick. With `pairs` NULL, it only counts them.
+ * How often an index repeats cannot be predicted, so the first places are written whether they are
+ * wanted or not, and the next key's overwrite the excess. */
+SPW_INLINE int64_t spread(int bits, const candidates *given, spw_pair *restrict pairs) {
+  const candidates sifted = *given;
+  const spw_keys keys = *sifted.keys;
+  const spw_inverse inverse = sifted.listing->inverse;
+  const int64_t place_mask = (INT64_C(1) << keys.line_shift) - 1;
+  const bool exact = sifted.listing->sieve.exact;
+  const int64_t last_item = inverse.buckets[inverse.bucket_count] - 1;
   int64_t count = 0;
-  for (int64_t k = 0; k < sifted->keys->count; k++) {
-    const int64_t key = spw_index_get(sifted->keys->items, bits, k);
-    const int64_t pick = spw_index_get(sifted->picks, bits, k);
+  for (int64_t k = 0; k < keys.count; k++) {
+    const int64_t key = spw_index_get(keys.items, bits, k);
+    const int64_t pick = spw_index_get(sifted.picks, bits, k);
     if (exact && pairs != NULL) {
       pairs[count++] = (spw_pair){key >> 1, pick};
       continue;
     }
-    const int64_t index = sifted->origin + ((key & place_mask) >> 1);
-    const int32_t *bucket = &inverse->buckets[(index - inverse->lowest) >> inverse->shift];
-    for (int64_t at = spw_lower_bound(inverse->items, 64, bucket[0], bucket[1], index);
-         at < bucket[1] && inverse->items[at] == index; at++, count++) {
-      if (pairs != NULL) {
-        pairs[count] = (spw_pair){
-            ((key & ~place_mask) >> 1) + inverse->places[at] - sifted->first_place, pick};
+    const spw_span items = items_of(&inverse, sifted.origin + ((key & place_mask) >> 1));
+    const int64_t line = ((key & ~place_mask) >> 1) - sifted.first_place;
+    for (int64_t done = 0; pairs != NULL && done < spw_span_length(items); done += PLACES_AT_ONCE) {
+      for (int64_t i = done; i < done + PLACES_AT_ONCE; i++) {
+        pairs[count + i] =
+            (spw_pair){line + inverse.places[spw_min(items.first + i, last_item)], pick};
       }
     }
+    count += spw_span_length(items);
   }
   return count;
 }

@@ -15,9 +15,11 @@ static bool is_one_of(char character, const char *set) {
   return character != '\0' && strchr(set, character) != NULL;
 }
 
+static bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
 static size_t prefix_length(const char *text, const char *const *prefixes, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0) {
+    if (*text == *prefixes[i] && strncmp(text, prefixes[i], strlen(prefixes[i])) == 0) {
       return strlen(prefixes[i]);
     }
   }
@@ -25,8 +27,8 @@ static size_t prefix_length(const char *text, const char *const *prefixes, size_
 }
 
 static const char *skip_digits(const char *text) {
-  while (is_one_of(text[0], DIGITS)) {
-    text += text[1] == '_' && is_one_of(text[2], DIGITS) ? 2 : 1;
+  while (is_digit(text[0])) {
+    text += text[1] == '_' && is_digit(text[2]) ? 2 : 1;
   }
   return text;
 }
@@ -38,7 +40,7 @@ static const char *skip_number(const char *text) {
   }
   if (is_one_of(*text, "eE")) {
     const char *exponent = text + 1 + is_one_of(text[1], "+-");
-    text = is_one_of(*exponent, DIGITS) ? skip_digits(exponent) : text;
+    text = is_digit(*exponent) ? skip_digits(exponent) : text;
   }
   return text + is_one_of(*text, "jJ");
 }
@@ -59,7 +61,7 @@ static const char *scan(const char *text, spw_token *token) {
     token->start += token->prefix;
     return token->start + strspn(token->start, LETTERS DIGITS);
   }
-  if (is_one_of(text[*text == '.'], DIGITS)) {
+  if (is_digit(text[*text == '.'])) {
     token->kind = SPW_TOKEN_NUMBER;
     return skip_number(text);
   }
@@ -97,7 +99,8 @@ spw_status spw_lexer_start(spw_lexer *lexer, const char *text) {
 }
 
 bool spw_token_is(const spw_token *token, const char *text) {
-  return strncmp(token->start, text, (size_t)token->length) == 0 && text[token->length] == '\0';
+  return *token->start == *text && strncmp(token->start, text, (size_t)token->length) == 0 &&
+         text[token->length] == '\0';
 }
 
 spw_status spw_lexer_expect(spw_lexer *lexer, const char *symbol) {
