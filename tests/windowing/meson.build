@@ -11,6 +11,7 @@ suites += {
       'parser.c',
       'plans.c',
       'scene.c',
+      'shortcuts.c',
       'typing.c',
       'updates.c',
       'variants.c',

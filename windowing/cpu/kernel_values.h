@@ -1,22 +1,33 @@
 /* Moving and testing values that are as wide as a lane, whatever their type. */
+#ifndef SPW_CPU_KERNEL_VALUES_H
+#define SPW_CPU_KERNEL_VALUES_H
+
 #include "windowing/cpu/bits.h"
 #include "windowing/cpu/kernels.h"
 #include "windowing/cpu/lanes.h"
 
+SPW_INLINE lanes expand_next(const char **next, unsigned mask, lanes fill) {
+  const lanes expanded = lanes_expand(mask, lanes_load(*next), fill);
+  *next += lanes_count(mask) * sizeof(lane);
+  return expanded;
+}
+
+SPW_INLINE lanes splat_fill(const void *fill) {
+  lane bits = 0;
+  memcpy(&bits, fill, sizeof bits);
+  return lanes_splat(bits);
+}
+
 static void expand(void *to, const void *from, const uint64_t *bits, int64_t count,
                    const void *fill, spw_lookahead *ahead) {
-  lane fill_bits = 0;
-  memcpy(&fill_bits, fill, sizeof fill_bits);
+  const lanes fills = splat_fill(fill);
   const char *next = from;
   for (int64_t first = 0; first < count; first += 64) {
     spw_lookahead_step(ahead);
     const uint64_t word = bits[first / 64];
 #pragma GCC unroll 16
     for (int k = 0; k < 64; k += LANES) {
-      const unsigned mask = word >> k & ALL_LANES;
-      lanes_store((lane *)to + first + k,
-                  lanes_expand(mask, lanes_load(next), lanes_splat(fill_bits)));
-      next += lanes_count(mask) * sizeof(lane);
+      lanes_store((lane *)to + first + k, expand_next(&next, word >> k & ALL_LANES, fills));
     }
   }
 }
@@ -51,3 +62,5 @@ static void mark_different(const void *values, int64_t count, const spw_fill_tes
     bits[first / 64] |= different & spw_low_bits(count - first);
   }
 }
+
+#endif

@@ -13,6 +13,7 @@
 #include "formats/matrix.h"
 #include "windowing/axis.h"
 #include "windowing/cpu/lookahead.h"
+#include "windowing/ops/ops.h"
 
 /* Kernels work in whole vectors. They may read and write this far past the end of scratch memory,
  * and read this far past the end of the values that they are given. */
@@ -42,8 +43,19 @@ typedef struct spw_fill_test {
   uint64_t mask, lowest, range;
 } spw_fill_test;
 
+/* Values that stand for the set bits of `present`, with `fill` between. */
+typedef struct spw_packed {
+  const void *values;
+  const uint64_t *present;
+  const void *fill;
+} spw_packed;
+
+/* An op on two such operands, for a `count` that is a multiple of 64. */
+typedef void (*spw_pair_loop)(void *to, const spw_packed pair[2], int64_t count,
+                              spw_lookahead *ahead);
+
 /* One table for each width of lane. Which applies follows from the width of the data: the matrix's
- * indices for `locate`, the values for the last three, and the keys for the rest. */
+ * indices for `locate`, the values for the last four, and the keys for the rest. */
 typedef struct spw_lane_kernels {
   /* For each line that `outer` shows at `places`, the entries with an index in `inner`. */
   spw_located (*locate)(const spw_arrays *arrays, const spw_axis *outer, spw_span places,
@@ -83,6 +95,9 @@ typedef struct spw_lane_kernels {
   /* Spreads values over the set bits among `count`, with `fill` between. */
   void (*expand)(void *to, const void *from, const uint64_t *bits, int64_t count, const void *fill,
                  spw_lookahead *ahead);
+
+  /* NULL where expanding each operand and then running the op's own loop has to do. */
+  spw_pair_loop (*pair_loop)(spw_op op, spw_type type);
 
   /* Keeps those of `count` items whose bit is set, in place. */
   void (*compress)(void *items, const uint64_t *bits, int64_t count);

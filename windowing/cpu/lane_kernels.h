@@ -5,13 +5,14 @@
 #include "windowing/cpu/kernel_keys.h"
 #include "windowing/cpu/kernel_locate.h"
 #include "windowing/cpu/kernel_merge.h"
+#include "windowing/cpu/kernel_pairs.h"
 #include "windowing/cpu/kernel_stretch.h"
 #include "windowing/cpu/kernel_values.h"
 
 #define LANE_KERNELS                                                                               \
   {                                                                                                \
-    locate, stage, stage_stretch, select_steps, sift, merge, find_ends, decode, expand, compress,  \
-        mark_different                                                                             \
+    locate, stage, stage_stretch, select_steps, sift, merge, find_ends, decode, expand, pair_loop, \
+        compress, mark_different                                                                   \
   }
 
 #endif

@@ -21,11 +21,22 @@ typedef struct slot {
 } slot;
 
 struct spw_tiles {
-  int64_t length; /* a multiple of 64, so that a tile starts on a word of presence bits */
-  char *joined;   /* a tile, for values that straddle runs */
-  char *outgoing; /* a tile and a line, in which a streamed result gathers */
+  int64_t length;     /* a multiple of 64, so that a tile starts on a word of presence bits */
+  char *joined;       /* a tile, for values that straddle runs */
+  char *outgoing;     /* a tile and a line, in which a streamed result gathers */
+  spw_pair_loop pair; /* if the whole program is one */
   slot slots[];
 };
+
+static spw_pair_loop pair_loop_for(const spw_run *run) {
+  const spw_program *program = run->program;
+  if (program->operand_count != 2 || program->step_count != 3) {
+    return NULL;
+  }
+  const spw_step *step = &program->steps[2];
+  return spw_lane_kernels_for(run->context->isa, 8 * spw_type_size(step->loop))
+      ->pair_loop(step->op, step->loop);
+}
 
 spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
   const spw_program *program = run->program;
@@ -57,6 +68,7 @@ spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
     }
   }
   created->length = length;
+  created->pair = pair_loop_for(run);
   created->joined = memory;
   created->outgoing = memory + length * SPW_LARGEST_VALUE;
   *tiles = created;
@@ -83,18 +95,37 @@ static const void *take(slot *mine, const spw_input *input, int64_t count, char 
   return spare;
 }
 
+static spw_packed take_packed(const spw_run *run, const spw_step *step, slot *mine,
+                              const spw_input *input, int64_t first, int64_t count, char *spare) {
+  const uint64_t *present = input->present + first / 64;
+  return (spw_packed){take(mine, input, run->bytes->count_bits(present, count), spare), present,
+                      &step->fill};
+}
+
 static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw_input *input,
                  int64_t first, int64_t count) {
   if (input->present == NULL) {
     mine->values = take(mine, input, count, mine->tile);
     return;
   }
-  const uint64_t *present = input->present + first / 64;
-  const void *stored =
-      take(mine, input, worker->run->bytes->count_bits(present, count), worker->tiles->joined);
-  spw_values_expand(worker->run->context->isa, mine->size, mine->tile, stored, present, count,
-                    &step->fill, worker->ahead);
+  const spw_packed stored =
+      take_packed(worker->run, step, mine, input, first, count, worker->tiles->joined);
+  spw_values_expand(worker->run->context->isa, mine->size, mine->tile, stored.values,
+                    stored.present, count, stored.fill, worker->ahead);
   mine->values = mine->tile;
+}
+
+static void apply_pair(spw_worker *worker, const spw_input *inputs, int64_t first, int64_t count,
+                       char *out) {
+  const spw_step *steps = worker->run->program->steps;
+  spw_packed pair[2];
+  for (int k = 0; k < 2; k++) {
+    const int number = steps[2].arguments[k];
+    slot *mine = &worker->tiles->slots[number];
+    pair[k] = take_packed(worker->run, &steps[number], mine, &inputs[steps[number].operand], first,
+                          count, mine->tile);
+  }
+  worker->tiles->pair(out, pair, count, worker->ahead);
 }
 
 static bool has_negative(const spw_step *step, const slot *exponents, int64_t count) {
@@ -111,6 +142,11 @@ static spw_status apply_tile(spw_worker *worker, const spw_input *inputs, int64_
                              int64_t count, char *out) {
   const spw_run *run = worker->run;
   slot *slots = worker->tiles->slots;
+  if (worker->tiles->pair != NULL && count % 64 == 0 && inputs[0].present != NULL &&
+      inputs[1].present != NULL) {
+    apply_pair(worker, inputs, first, count, out);
+    return SPW_OK;
+  }
   const int last = run->program->step_count - 1;
   for (int number = 0; number <= last; number++) {
     const spw_step *step = &run->program->steps[number];

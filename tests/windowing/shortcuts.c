@@ -1,0 +1,112 @@
+/* The CPU engine's paths that only some inputs take, each against the reference engine. */
+#include "tests/support/support.h"
+
+#include <stdio.h>
+
+typedef struct contexts {
+  spw_context *cpu, *reference;
+} contexts;
+
+/* As one call, and as a plan that computes again. */
+static void check_text(contexts with, const char *text, spw_tensor *a, spw_tensor *b) {
+  const spw_binding bindings[] = {{"A", a}, {"B", b}};
+  spw_expr *expr = NULL;
+  spw_tensor *got = NULL, *wanted = NULL;
+  spw_plan *plan = NULL;
+  ASSERT_OK(spw_expr_parse(text, bindings, 2, &expr));
+  ASSERT_OK(spw_compute(with.reference, expr, SPW_FORMAT_AUTO, &wanted));
+  ASSERT_OK(spw_compute(with.cpu, expr, SPW_FORMAT_AUTO, &got));
+  test_assert_same(got, wanted);
+  ASSERT_OK(spw_plan_create(with.cpu, expr, SPW_FORMAT_AUTO, &plan));
+  const spw_arrays planned = spw_tensor_arrays(spw_plan_result(plan));
+  memset(planned.values, 0x55, (size_t)planned.entries * spw_type_size(planned.type));
+  ASSERT_OK(spw_plan_compute(plan));
+  test_assert_same(spw_plan_result(plan), wanted);
+  spw_plan_free(plan);
+  spw_tensor_free(got);
+  spw_tensor_free(wanted);
+  spw_expr_free(expr);
+}
+
+/* The same entries with another fill value. Frees the tensor that it is given. */
+static spw_tensor *with_fill(spw_context *context, spw_tensor *tensor, double fill) {
+  spw_arrays arrays = spw_tensor_arrays(tensor);
+  arrays.fill = test_value(arrays.type, fill, 0);
+  spw_tensor *filled = NULL;
+  ASSERT_OK(spw_tensor_borrow(context, &arrays, &filled));
+  spw_tensor_free(tensor);
+  return filled;
+}
+
+/* Blocks are long enough for whole tiles, and the smaller grain also streams them. */
+static void check_pairs(contexts with) {
+  static const spw_type types[] = {SPW_TYPE_I32, SPW_TYPE_I64, SPW_TYPE_F32, SPW_TYPE_F64};
+  static const char *const windows[] = {"", "[1:-1, 1:-1]", "[::2, 500:]"};
+  test_random random = {5};
+  for (size_t type = 0; type < SPW_COUNT_OF(types); type++) {
+    const test_matrix matrix = {SPW_FORMAT_CSR, types[type], 20, 2000, 0.2, .special = 0.02};
+    spw_tensor *a = with_fill(with.cpu, test_random_tensor(&random, with.cpu, matrix), 3);
+    spw_tensor *b = with_fill(with.cpu, test_random_tensor(&random, with.cpu, matrix), -2);
+    for (const char *op = "+-*"; *op != '\0'; op++) {
+      for (size_t window = 0; window < SPW_COUNT_OF(windows); window++) {
+        char text[64];
+        (void)snprintf(text, sizeof text, "A%s %c B%s", windows[window], *op, windows[window]);
+        for (with.cpu->grain = 200; with.cpu->grain < 10000; with.cpu->grain *= 30) {
+          test_set_note("%s, %s, grain %ld", text, spw_type_name(types[type]),
+                        (long)with.cpu->grain);
+          check_text(with, text, a, b);
+        }
+      }
+    }
+    spw_tensor_free(a);
+    spw_tensor_free(b);
+  }
+}
+
+static void check_short_lines(contexts with) {
+  static const char *const texts[] = {"A + B",
+                                      "A[1:-1, 1:-1] + B[1:-1, 1:-1]",
+                                      "A[5:, :20] - B[:-5, 20:40]",
+                                      "A[:, 7::3] + B[:, 7::3]",
+                                      "A[:, [9, 2, 9, 30, 9, 9, 2]]",
+                                      "A[:, -1]"};
+  static const int64_t widths[] = {41, 900, 1500000000, 3000000000};
+  static const double lengths[] = {0.01, 0.7, 1.5, 5};
+  test_random random = {6};
+  for (size_t width = 0; width < SPW_COUNT_OF(widths); width++) {
+    for (size_t length = 0; length < SPW_COUNT_OF(lengths); length++) {
+      const test_matrix matrix = {SPW_FORMAT_CSR,
+                                  SPW_TYPE_F32,
+                                  700,
+                                  widths[width],
+                                  lengths[length] / (double)widths[width],
+                                  .uneven = test_chance(&random, 0.5),
+                                  .index_bits = test_chance(&random, 0.5) ? 32 : 64};
+      spw_tensor *a = test_random_tensor(&random, with.cpu, matrix);
+      spw_tensor *b = test_random_tensor(&random, with.cpu, matrix);
+      for (size_t text = 0; text < SPW_COUNT_OF(texts); text++) {
+        test_set_note("%s, %ld columns, %g entries a row", texts[text], (long)widths[width],
+                      lengths[length]);
+        check_text(with, texts[text], a, b);
+      }
+      spw_tensor_free(a);
+      spw_tensor_free(b);
+    }
+  }
+}
+
+static void check_on(spw_isa isa, void (*check)(contexts)) {
+  const contexts with = {test_cpu_context(isa, 3, 500), test_context(SPW_BACKEND_REFERENCE)};
+  check(with);
+  spw_context_free(with.cpu);
+  spw_context_free(with.reference);
+  test_free_borrowed();
+}
+
+#define SHORTCUT_TESTS(name, isa)                                                                  \
+  Test(shortcuts, name##_fuses_a_pair) { check_on(isa, check_pairs); }                             \
+  Test(shortcuts, name##_stages_short_lines) { check_on(isa, check_short_lines); }
+
+SHORTCUT_TESTS(portable, SPW_ISA_PORTABLE)
+SHORTCUT_TESTS(avx2, SPW_ISA_AVX2)
+SHORTCUT_TESTS(avx512, SPW_ISA_AVX512)
