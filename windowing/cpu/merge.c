@@ -26,7 +26,8 @@ typedef struct pass {
   const spw_partition *partition;
   spw_arrays *out; /* `entries` is its capacity */
   spw_recipe *recipe;
-  atomic_int_fast64_t *counts; /* of each block's stored entries */
+  atomic_int_fast64_t *counts;                          /* of each block's stored entries */
+  _Alignas(SPW_CACHE_LINE) atomic_int_fast64_t claimed; /* blocks, after each worker's first */
 } pass;
 
 /* How far one worker has added the counts up. */
@@ -175,15 +176,24 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
                              : SPW_OK;
 }
 
+/* In the cache, a fixed turn lets each thread find what it read in the last call. Beyond it, blocks
+ * go to whoever asks, so that a slower core does not hold the others back. */
+static int64_t claim_after(const spw_worker *worker, pass *job, int64_t number) {
+  return worker->run->defers
+             ? worker->team + atomic_fetch_add_explicit(&job->claimed, 1, memory_order_relaxed)
+             : number + worker->team;
+}
+
 static spw_status merge_blocks(spw_worker *worker, void *shared) {
-  const pass *job = shared;
+  pass *job = shared;
   progress reached = {.patience = MOST_PATIENCE};
-  for (int64_t number = worker->number;
-       number < job->partition->count && !spw_run_has_failed(worker->run); number += worker->team) {
+  for (int64_t number = worker->number, next = 0;
+       number < job->partition->count && !spw_run_has_failed(worker->run); number = next) {
     spw_arena_reset(&worker->scratch);
     spw_lookahead_clear(worker->ahead);
-    if (number + worker->team < job->partition->count) {
-      spw_feed_foresee(worker, &job->partition->blocks[number + worker->team]);
+    next = claim_after(worker, job, number);
+    if (next < job->partition->count) {
+      spw_feed_foresee(worker, &job->partition->blocks[next]);
     }
     SPW_TRY(merge_block(worker, job, number, &reached));
   }
@@ -219,7 +229,7 @@ static spw_status run_pass(spw_run *run, const spw_partition *partition, int64_t
     SPW_TRY(spw_cpu_recipe_create(run, partition, &made->recipe));
   }
   pass job = {partition, &made->matrix->arrays, made->recipe,
-              spw_allocate(partition->count, sizeof *job.counts)};
+              spw_allocate(partition->count, sizeof *job.counts), 0};
   if (job.counts == NULL) {
     return SPW_ERROR_MEMORY;
   }
