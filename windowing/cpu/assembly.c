@@ -112,6 +112,6 @@ spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void 
                             &program->result.fill, kept);
   spw_values_compress(run->context->isa, size, *values, kept, count);
   assembly->kept = kept;
-  assembly->stored = run->bytes->count_bits(kept, count);
+  assembly->stored = run->bytes->count_bits(kept, (spw_span){0, count});
   return SPW_OK;
 }

@@ -71,12 +71,16 @@ static void deposit(uint64_t *to, const uint64_t *bits, const uint64_t *mask, in
   }
 }
 
-static int64_t count_bits(const uint64_t *bits, int64_t count) {
-  int64_t set = 0;
-  for (int64_t word = 0; word * 64 < count; word++) {
+static int64_t count_bits(const uint64_t *bits, spw_span range) {
+  if (range.first == range.end) {
+    return 0;
+  }
+  int64_t word = range.first / 64;
+  int64_t set = -__builtin_popcountll(bits[word] & spw_low_bits(range.first % 64));
+  for (; word < (range.end - 1) / 64; word++) {
     set += __builtin_popcountll(bits[word]);
   }
-  return set;
+  return set + __builtin_popcountll(bits[word] & spw_low_bits(range.end - 64 * word));
 }
 
 const spw_byte_kernels SPW_VARIANT_NAME(spw_byte_kernels) = {gather_runs, stream, fence, deposit,

@@ -1,5 +1,6 @@
 /* Expanding two operands and applying an op in one loop, for the commonest programs of all. It
- * saves each vector a trip through the tiles. */
+ * saves each vector a trip through the tiles, and spreads a streamed result evenly among the reads.
+ */
 #include "windowing/cpu/kernel_values.h"
 #include "windowing/ops/scalar.h"
 
@@ -10,20 +11,20 @@
 #endif
 #define PAIRS(Y) PAIR_TYPES(Y, add) PAIR_TYPES(Y, subtract) PAIR_TYPES(Y, multiply)
 
-SPW_INLINE void apply_to_pair(lanes (*apply)(lanes, lanes), lane *restrict to,
-                              const spw_packed pair[2], int64_t count, spw_lookahead *ahead) {
+SPW_INLINE void apply_to_pair(lanes (*apply)(lanes, lanes), bool streams, lane *restrict to,
+                              const spw_packed pair[2], spw_span entries, spw_lookahead *ahead) {
   const char *next[] = {pair[0].values, pair[1].values};
   const uint64_t *bits[] = {pair[0].present, pair[1].present};
   const lanes fills[] = {splat_fill(pair[0].fill), splat_fill(pair[1].fill)};
-  for (int64_t first = 0; first < count; first += 64) {
+  for (int64_t first = entries.first; first < entries.end; first += 64, to += 64) {
     spw_lookahead_step(ahead);
     spw_lookahead_step(ahead);
-    const uint64_t words[] = {bits[0][first / 64], bits[1][first / 64]};
+    const uint64_t words[] = {spw_bits_read(bits[0], first), spw_bits_read(bits[1], first)};
 #pragma GCC unroll 16
     for (int k = 0; k < 64; k += LANES) {
       const lanes left = expand_next(&next[0], words[0] >> k & ALL_LANES, fills[0]);
       const lanes right = expand_next(&next[1], words[1] >> k & ALL_LANES, fills[1]);
-      lanes_store(to + first + k, apply(left, right));
+      (streams ? lanes_stream : lanes_store)(to + k, apply(left, right));
     }
   }
 }
@@ -40,9 +41,10 @@ SPW_INLINE void apply_to_pair(lanes (*apply)(lanes, lanes), lane *restrict to,
     }                                                                                              \
     return lanes_load(&a);                                                                         \
   }                                                                                                \
-  static void op##_pair_##type(void *to, const spw_packed pair[2], int64_t count,                  \
+  static void op##_pair_##type(void *to, bool streams, const spw_packed pair[2], spw_span entries, \
                                spw_lookahead *ahead) {                                             \
-    apply_to_pair(op##_lanes_##type, to, pair, count, ahead);                                      \
+    streams ? apply_to_pair(op##_lanes_##type, true, to, pair, entries, ahead)                     \
+            : apply_to_pair(op##_lanes_##type, false, to, pair, entries, ahead);                   \
   }
 PAIRS(DEFINE_PAIR)
 

@@ -50,8 +50,9 @@ typedef struct spw_packed {
   const void *fill;
 } spw_packed;
 
-/* An op on two such operands, for a `count` that is a multiple of 64. */
-typedef void (*spw_pair_loop)(void *to, const spw_packed pair[2], int64_t count,
+/* An op on two such operands, whose values start at the first of the `entries`. It works in 64s,
+ * past their end. It `streams` only to the start of a cache line. */
+typedef void (*spw_pair_loop)(void *to, bool streams, const spw_packed pair[2], spw_span entries,
                               spw_lookahead *ahead);
 
 /* One table for each width of lane. Which applies follows from the width of the data: the matrix's
@@ -119,7 +120,7 @@ typedef struct spw_byte_kernels {
   /* `bits` has a bit for each set bit among `count` of `mask`. This spreads them over those. */
   void (*deposit)(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count);
 
-  int64_t (*count_bits)(const uint64_t *bits, int64_t count);
+  int64_t (*count_bits)(const uint64_t *bits, spw_span range);
 } spw_byte_kernels;
 
 SPW_DECLARE_VARIANTS(const spw_lane_kernels, spw_kernels32);

@@ -86,3 +86,5 @@ SPW_INLINE lanes lanes_gather(unsigned mask, const int32_t *table, lanes positio
          (lanes)(LANES == 8 ? _mm256_i32gather_epi32(table, safe, 4)
                             : _mm256_cvtepi32_epi64(_mm256_i64gather_epi32(table, safe, 4)));
 }
+
+SPW_INLINE void lanes_stream(void *to, lanes a) { _mm256_stream_si256(to, (__m256i)a); }

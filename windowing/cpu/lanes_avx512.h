@@ -86,3 +86,5 @@ SPW_INLINE lanes lanes_gather(unsigned mask, const int32_t *table, lanes positio
       _mm256_set1_epi32(-1), (__mmask8)mask, (__m512i)positions, table, 4));
 #endif
 }
+
+SPW_INLINE void lanes_stream(void *to, lanes a) { _mm512_stream_si512(to, (__m512i)a); }

@@ -38,3 +38,6 @@ SPW_INLINE lanes lanes_expand(unsigned mask, lanes a, lanes fill) {
 SPW_INLINE lanes lanes_gather(unsigned mask, const int32_t *table, lanes positions) {
   return mask != 0 ? (lane)table[positions] : (lane)-1;
 }
+
+/* Stores past the caches, at a multiple of the vector's size. */
+SPW_INLINE void lanes_stream(void *to, lanes a) { memcpy(to, &a, sizeof a); }

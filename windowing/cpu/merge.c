@@ -133,6 +133,9 @@ static spw_status compute_early(spw_worker *worker, spw_assembly *assembly, spw_
     return SPW_OK;
   }
   empty_outbox(worker);
+  if (run->pair != NULL) {
+    return SPW_OK; /* its loop streams the values as it makes them */
+  }
   *values =
       spw_arena_take(&worker->parcels, assembly->count, spw_type_size(run->program->result.type));
   return *values != NULL ? spw_assembly_compute(worker, assembly, *values, false)

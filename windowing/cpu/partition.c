@@ -103,9 +103,9 @@ spw_status spw_partition_create(spw_run *run, spw_partition *partition) {
     run->streams = merges ? run->defers : spw_exceeds_cache(context, bytes, team);
   }
 
-  /* The same number of blocks for each thread, which matters when there are few. A block that waits
-   * in the outbox needs cache too. */
-  const double grain = (double)context->grain * (run->defers ? 0.625 : 1);
+  /* The same number of blocks for each thread, which matters when there are few. Values that wait
+   * in the outbox need cache too. */
+  const double grain = (double)context->grain * (run->defers && run->pair == NULL ? 0.625 : 1);
   const double block_count = team * ceil(survey.work / (grain * team));
   const double lines = (double)spw_outer_size(&run->program->result) / block_count;
   *partition = (spw_partition){.capacity = (int64_t)(1.25 * block_count) + 4};

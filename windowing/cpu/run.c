@@ -1,5 +1,6 @@
 #include "windowing/cpu/run.h"
 
+#include "formats/types.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/team.h"
@@ -27,9 +28,19 @@ bool spw_is_worth_deferring(const spw_context *context, int64_t bytes, int team)
   return bytes > context->grain * (BEFORE_DEFERRING + (int64_t)team * BEFORE_DEFERRING_PER_THREAD);
 }
 
+static spw_pair_loop pair_loop_for(spw_isa isa, const spw_program *program) {
+  if (program->operand_count != 2 || program->step_count != 3) {
+    return NULL;
+  }
+  const spw_step *step = &program->steps[2];
+  return spw_lane_kernels_for(isa, 8 * spw_type_size(step->loop))->pair_loop(step->op, step->loop);
+}
+
 spw_run spw_run_begin(const spw_context *context, const spw_program *program) {
-  return (spw_run){
-      .context = context, .program = program, .bytes = spw_byte_kernels_for(context->isa)};
+  return (spw_run){.context = context,
+                   .program = program,
+                   .bytes = spw_byte_kernels_for(context->isa),
+                   .pair = pair_loop_for(context->isa, program)};
 }
 
 static bool is_compressed(const spw_operand *operand) {

@@ -29,8 +29,9 @@ typedef struct spw_run {
   const spw_context *context;
   const spw_program *program;
   const spw_byte_kernels *bytes;
-  bool streams; /* the result is too large for the cache, so it is written past it */
-  bool defers;  /* and that, through the outbox */
+  spw_pair_loop pair; /* if the whole program is one */
+  bool streams;       /* the result is too large for the cache, so it is written past it */
+  bool defers;        /* and that, through the outbox, but for the values of a pair */
 
   /* Set by spw_run_prepare_keys(). */
   int key_bits, line_shift;

@@ -21,22 +21,11 @@ typedef struct slot {
 } slot;
 
 struct spw_tiles {
-  int64_t length;     /* a multiple of 64, so that a tile starts on a word of presence bits */
-  char *joined;       /* a tile, for values that straddle runs */
-  char *outgoing;     /* a tile and a line, in which a streamed result gathers */
-  spw_pair_loop pair; /* if the whole program is one */
+  int64_t length; /* a multiple of 64, so that a tile starts on a word of presence bits */
+  char *joined;   /* a tile, for values that straddle runs */
+  char *outgoing; /* a tile and a line, in which a streamed result gathers */
   slot slots[];
 };
-
-static spw_pair_loop pair_loop_for(const spw_run *run) {
-  const spw_program *program = run->program;
-  if (program->operand_count != 2 || program->step_count != 3) {
-    return NULL;
-  }
-  const spw_step *step = &program->steps[2];
-  return spw_lane_kernels_for(run->context->isa, 8 * spw_type_size(step->loop))
-      ->pair_loop(step->op, step->loop);
-}
 
 spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
   const spw_program *program = run->program;
@@ -68,7 +57,6 @@ spw_status spw_tiles_create(const spw_run *run, spw_tiles **tiles) {
     }
   }
   created->length = length;
-  created->pair = pair_loop_for(run);
   created->joined = memory;
   created->outgoing = memory + length * SPW_LARGEST_VALUE;
   *tiles = created;
@@ -96,10 +84,9 @@ static const void *take(slot *mine, const spw_input *input, int64_t count, char 
 }
 
 static spw_packed take_packed(const spw_run *run, const spw_step *step, slot *mine,
-                              const spw_input *input, int64_t first, int64_t count, char *spare) {
-  const uint64_t *present = input->present + first / 64;
-  return (spw_packed){take(mine, input, run->bytes->count_bits(present, count), spare), present,
-                      &step->fill};
+                              const spw_input *input, spw_span entries, char *spare) {
+  return (spw_packed){take(mine, input, run->bytes->count_bits(input->present, entries), spare),
+                      input->present, &step->fill};
 }
 
 static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw_input *input,
@@ -108,24 +95,47 @@ static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw
     mine->values = take(mine, input, count, mine->tile);
     return;
   }
-  const spw_packed stored =
-      take_packed(worker->run, step, mine, input, first, count, worker->tiles->joined);
+  const spw_packed stored = take_packed(worker->run, step, mine, input,
+                                        (spw_span){first, first + count}, worker->tiles->joined);
   spw_values_expand(worker->run->context->isa, mine->size, mine->tile, stored.values,
-                    stored.present, count, stored.fill, worker->ahead);
+                    stored.present + first / 64, count, stored.fill, worker->ahead);
   mine->values = mine->tile;
 }
 
-static void apply_pair(spw_worker *worker, const spw_input *inputs, int64_t first, int64_t count,
-                       char *out) {
+static void apply_pair_to(spw_worker *worker, const spw_input *inputs, spw_span entries, char *to,
+                          bool streams) {
   const spw_step *steps = worker->run->program->steps;
   spw_packed pair[2];
   for (int k = 0; k < 2; k++) {
     const int number = steps[2].arguments[k];
     slot *mine = &worker->tiles->slots[number];
-    pair[k] = take_packed(worker->run, &steps[number], mine, &inputs[steps[number].operand], first,
-                          count, mine->tile);
+    pair[k] = take_packed(worker->run, &steps[number], mine, &inputs[steps[number].operand],
+                          entries, mine->tile);
   }
-  worker->tiles->pair(out, pair, count, worker->ahead);
+  worker->run->pair(to, streams, pair, entries, worker->ahead);
+}
+
+/* The loop writes whole 64s, and streams whole cache lines. What is short of those at either end
+ * goes through a tile. */
+static void apply_pair(spw_worker *worker, const spw_input *inputs, int64_t count, char *out,
+                       bool streams) {
+  spw_tiles *tiles = worker->tiles;
+  const size_t size = tiles->slots[2].size;
+  const int64_t head = streams ? (int64_t)(-(uintptr_t)out % LINE / size) : 0;
+  for (int64_t first = 0, length = 0; first < count; first += length) {
+    const int64_t rest = count - first;
+    length = first < head ? spw_min(head, rest)
+             : rest < 64  ? rest
+                          : spw_min(rest / 64 * 64, tiles->length);
+    const spw_span entries = {first, first + length};
+    char *to = out + (size_t)first * size;
+    if (length >= 64) {
+      apply_pair_to(worker, inputs, entries, to, streams);
+    } else {
+      apply_pair_to(worker, inputs, entries, tiles->outgoing, false);
+      memcpy(to, tiles->outgoing, (size_t)length * size);
+    }
+  }
 }
 
 static bool has_negative(const spw_step *step, const slot *exponents, int64_t count) {
@@ -142,11 +152,6 @@ static spw_status apply_tile(spw_worker *worker, const spw_input *inputs, int64_
                              int64_t count, char *out) {
   const spw_run *run = worker->run;
   slot *slots = worker->tiles->slots;
-  if (worker->tiles->pair != NULL && count % 64 == 0 && inputs[0].present != NULL &&
-      inputs[1].present != NULL) {
-    apply_pair(worker, inputs, first, count, out);
-    return SPW_OK;
-  }
   const int last = run->program->step_count - 1;
   for (int number = 0; number <= last; number++) {
     const spw_step *step = &run->program->steps[number];
@@ -182,6 +187,10 @@ spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t 
     const spw_span *runs = inputs[program->steps[number].operand].runs;
     tiles->slots[number].run = runs;
     tiles->slots[number].next = runs != NULL ? runs->first : 0;
+  }
+  if (run->pair != NULL && inputs[0].present != NULL && inputs[1].present != NULL) {
+    apply_pair(worker, inputs, count, out, streams);
+    return SPW_OK;
   }
   const size_t size = tiles->slots[program->step_count - 1].size;
   char *to = out;
