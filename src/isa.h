@@ -16,6 +16,8 @@ const char *spw_isa_name(spw_isa isa);
 
 void spw_cpu_name(char *name, size_t capacity);
 
+bool spw_cpu_is_amd(void);
+
 /* A *_tmpl.c file is compiled once for each set, with SPW_VARIANT defined as its name. It exports
  * SPW_VARIANT_NAME(kernels), and ordinary code declares and picks among the copies like this:
  *

@@ -31,7 +31,7 @@ SPW_INLINE void gather_in_chunks(int chunk, char *to, const spw_arrays *arrays, 
           *(vector *)(to + done + k) = *(const vector *)(from + done + k);
         }
         done += (size_t)chunk;
-        if (chunk > LINE && done % ((size_t)SPW_LINES_PER_STEP * LINE) == 0) {
+        if (chunk > LINE && done % ((size_t)SPW_LINES_PER_STEP * chunk) == 0) {
           spw_lookahead_step(ahead);
         }
       } while (done < bytes);

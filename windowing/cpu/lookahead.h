@@ -15,14 +15,17 @@ enum { SPW_MOST_STRETCHES = 1024 };
 enum { SPW_SHORTEST_STRETCH = 24 };
 
 /* Lines to ask for in each step of 64 entries, of which a merged entry sees four. Together they
- * cover a 32-bit index and a 64-bit value with some to spare. */
-enum { SPW_LINES_PER_STEP = 4 };
+ * cover a 32-bit index and a 64-bit value. Asking sooner crowds out the stores. */
+enum { SPW_LINES_PER_STEP = 3 };
 
 typedef struct spw_stretch {
   const char *next, *end;
 } spw_stretch;
 
 typedef struct spw_lookahead {
+  /* Intel cores track more requests for the second cache level than for the first. AMD's are about
+   * a twentieth faster when asked for the first, although a block outgrows it. */
+  bool into_first_level;
   spw_stretch *present, *end;
   spw_stretch stretches[SPW_MOST_STRETCHES];
 } spw_lookahead;
@@ -50,7 +53,11 @@ SPW_INLINE void spw_lookahead_step(spw_lookahead *ahead) {
   }
   const char *next = stretch->next;
   for (int k = 0; k < SPW_LINES_PER_STEP; k++) {
-    __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 2); /* into the second level */
+    if (ahead->into_first_level) {
+      __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 3);
+    } else {
+      __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 2);
+    }
   }
   stretch->next = next + SPW_LINES_PER_STEP * SPW_CACHE_LINE;
   if (stretch->next >= stretch->end) {

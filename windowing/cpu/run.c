@@ -91,6 +91,7 @@ void spw_run_end(spw_run *run) {
 static void work_as(spw_run *run, int number, int team, spw_status (*work)(spw_worker *, void *),
                     void *shared) {
   spw_lookahead ahead;
+  ahead.into_first_level = spw_cpu_is_amd();
   spw_lookahead_clear(&ahead);
   spw_worker worker = {.run = run, .number = number, .team = team, .ahead = &ahead};
   char *memory = run->scratch + number * run->scratch_bytes;
