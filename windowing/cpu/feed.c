@@ -8,6 +8,9 @@
 
 enum { SEGMENTS_PER_GAP = 3, RUNS_IN_PLACE_PER_GRAIN = 20 };
 
+/* How many indices on either side of a window's bound are read to find it. */
+enum { PROBE_REACH = 16 };
+
 /* The mean entries in a line up to which kernel_stretch.h is faster, with vectors and without. */
 enum { LONGEST_STRETCH = 12, LONGEST_PLAIN_STRETCH = 2 };
 
@@ -36,7 +39,8 @@ spw_span spw_locate_line(const spw_context *context, const spw_operand *operand,
 
 static void foresee_entries(spw_worker *worker, const spw_arrays *arrays, size_t size,
                             int64_t first, int64_t end) {
-  spw_lookahead_add(worker->ahead, arrays->indices, (size_t)arrays->index_bits / 8, first, end);
+  spw_lookahead_add(worker->ahead, arrays->indices, (size_t)arrays->index_bits / 8,
+                    spw_max(first - PROBE_REACH, 0), spw_min(end + PROBE_REACH, arrays->entries));
   spw_lookahead_add(worker->ahead, arrays->values, size, first, end);
 }
 
