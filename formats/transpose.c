@@ -6,9 +6,9 @@
  * parts, so that each part knows where its entries go, and the outcome is the same for any team.
  * A small matrix with long lines goes to stripes.c.
  *
- * Between the passes, an entry's place in the result's indices holds both of its coordinates:
+ * Between the passes, an entry's index in the result holds both of its coordinates, if they fit:
  *
- *   key = (line of the source - first line of its part) << shift | line in its band */
+ *   key = line of the source << key_shift | line in its band */
 #include "formats/transpose.h"
 
 #include "formats/stripes.h"
@@ -29,20 +29,20 @@ enum {
   FEWEST_BANDS = 32,
   MOST_BANDS = 512,
   WIDEST_BAND_BITS = 16,
-  SHARES_PER_THREAD = 4,
-  KEY_BITS = 31,
+  PARTS_PER_THREAD = 4,
 };
 
 typedef struct sorting {
   const spw_arrays *from;
   spw_arrays *to;
-  int team, shares;
+  int team, parts;
   bool in_stripes;
-  int shift; /* a band has 2^shift lines of the result */
-  int64_t bands, parts;
-  int64_t *first_lines; /* of each part, and then the end of the last */
-  int64_t *cursors;     /* for each part and band; after the first pass, where its entries end */
-  int64_t row_length;   /* of `cursors`, with a gap so that no two threads share a cache line */
+  int shift;              /* a band has 2^shift lines of the result */
+  int key_shift;          /* that, or 0 if keys have no room for the line in the band */
+  uint16_t *line_in_band; /* for each entry in that case, and otherwise NULL */
+  int64_t bands;
+  int64_t *cursors;   /* for each part and band; in the end, the last part's are the bands' ends */
+  int64_t row_length; /* of `cursors`, with a gap so that no two threads share a cache line */
 } sorting;
 
 static int64_t *cursors_of(const sorting *job, int64_t part) {
@@ -65,35 +65,24 @@ static void choose_method(const spw_context *context, sorting *job) {
   const bool fits_cache = entries <= (int64_t)job->team * ENTRIES_IN_CACHE;
   job->in_stripes = fits_cache && spw_stripes_suit(job->from, job->team);
   job->shift = job->in_stripes ? 0 : band_shift(lines, entries, job->team, fits_cache);
-  /* Spare shares let a thread that is ahead help out, but each needs a cursor for each band. */
-  job->shares = job->team * (job->shift > 0 && !fits_cache ? SHARES_PER_THREAD : 1);
+  const int key_bits = spw_bits_below(spw_outer_size(job->from)) + job->shift;
+  job->key_shift = key_bits < job->to->index_bits ? job->shift : 0;
+  /* Spare parts let a thread that is ahead help out, but each needs a cursor for each band. */
+  job->parts = job->team * (job->shift > 0 && !fits_cache ? PARTS_PER_THREAD : 1);
   job->bands = spw_divide_up(lines, INT64_C(1) << job->shift);
   job->row_length = job->bands + 2 * CACHE_LINE / (int64_t)sizeof *job->cursors;
 }
 
-static int64_t most_lines_in_part(const sorting *job) {
-  return job->shift > 0 ? INT64_C(1) << (KEY_BITS - job->shift) : INT64_MAX;
-}
-
-/* Equal shares of the entries, cut again where keys could not hold their lines. */
-static void cut_parts(sorting *job) {
-  int64_t line = 0;
-  for (int share = 1; share <= job->shares; share++) {
-    const int64_t end = spw_first_line_of_part(job->from, share, job->shares);
-    do {
-      job->first_lines[job->parts++] = line;
-      line += spw_min(end - line, most_lines_in_part(job));
-    } while (line < end);
-  }
-  job->first_lines[job->parts] = line;
+static int64_t first_line_of(const sorting *job, int64_t part) {
+  return spw_first_line_of_part(job->from, part, job->parts);
 }
 
 SPW_INLINE void count_part(int bits, const sorting *job, int64_t part) {
   const void *indices = job->from->indices;
   const int shift = job->shift;
   int64_t *counts = memset(cursors_of(job, part), 0, (size_t)job->bands * sizeof *counts);
-  const int64_t first = spw_offset_at(job->from, job->first_lines[part]);
-  const int64_t end = spw_offset_at(job->from, job->first_lines[part + 1]);
+  const int64_t first = spw_offset_at(job->from, first_line_of(job, part));
+  const int64_t end = spw_offset_at(job->from, first_line_of(job, part + 1));
 #pragma GCC unroll 4
   for (int64_t k = first; k < end; k++) {
     counts[spw_index_get(indices, bits, k) >> shift]++;
@@ -120,22 +109,27 @@ SPW_INLINE void scatter_part(size_t size, int bits, int to_bits, const sorting *
   const spw_arrays from = *job->from;
   const spw_arrays to = *job->to;
   const int shift = job->shift;
-  const int64_t in_band = (INT64_C(1) << shift) - 1;
+  const int key_shift = job->key_shift;
+  const int64_t in_key = (INT64_C(1) << key_shift) - 1;
+  uint16_t *line_in_band = job->line_in_band;
   int64_t *cursors = cursors_of(job, part);
-  const int64_t first_line = job->first_lines[part];
-  const int64_t end_line = job->first_lines[part + 1];
-  for (int64_t line = first_line; line < end_line; line++) {
-    const int64_t key = shift > 0 ? (line - first_line) << shift : line;
+  const int64_t end_line = first_line_of(job, part + 1);
+  for (int64_t line = first_line_of(job, part); line < end_line; line++) {
+    const int64_t key = line << key_shift;
     const int64_t end = spw_index_get(from.offsets, bits, line + 1);
     for (int64_t k = spw_index_get(from.offsets, bits, line); k < end; k++) {
       const int64_t index = spw_index_get(from.indices, bits, k);
       const int64_t place = cursors[index >> shift]++;
       char *value = (char *)to.values + (size_t)place * size;
       memcpy(value, (char *)from.values + (size_t)k * size, size);
-      spw_index_set(to.indices, to_bits, place, key | (index & in_band));
+      spw_index_set(to.indices, to_bits, place, key | (index & in_key));
       /* There are too many streams of stores for the hardware to follow. */
       __builtin_prefetch(value + 2 * CACHE_LINE, 1);
       __builtin_prefetch((char *)to.indices + place * (to_bits / 8) + CACHE_LINE, 1);
+      if (line_in_band != NULL) {
+        line_in_band[place] = (uint16_t)(index & ((1 << shift) - 1));
+        __builtin_prefetch((char *)&line_in_band[place] + CACHE_LINE, 1);
+      }
     }
   }
 }
@@ -158,6 +152,8 @@ SPW_INLINE void sort_band(size_t size, int bits, const sorting *job, int64_t ban
   const int64_t in_band = (INT64_C(1) << shift) - 1;
   const int64_t lines = spw_min(spw_outer_size(&to) - (band << shift), in_band + 1);
   const size_t index_size = (size_t)bits / 8;
+  const int key_shift = job->key_shift;
+  const uint16_t *line_of = job->line_in_band != NULL ? job->line_in_band + first : NULL;
   void *starts = memset(scratch, 0, (size_t)lines * index_size);
   char *ranks = scratch + (size_t)lines * index_size;
   char *keys = memcpy(ranks + count * index_size, (char *)to.indices + (size_t)first * index_size,
@@ -166,7 +162,7 @@ SPW_INLINE void sort_band(size_t size, int bits, const sorting *job, int64_t ban
       memcpy(keys + count * index_size, (char *)to.values + (size_t)first * size, count * size);
 #pragma GCC unroll 4
   for (int64_t k = 0; k < (int64_t)count; k++) {
-    const int64_t line = spw_index_get(keys, bits, k) & in_band;
+    const int64_t line = line_of != NULL ? line_of[k] : spw_index_get(keys, bits, k) & in_band;
     const int64_t rank = spw_index_get(starts, bits, line);
     spw_index_set(starts, bits, line, rank + 1);
     spw_index_set(ranks, bits, k, rank);
@@ -176,16 +172,12 @@ SPW_INLINE void sort_band(size_t size, int bits, const sorting *job, int64_t ban
     spw_index_set(starts, bits, line, total);
     spw_index_set(to.offsets, bits, (band << shift) + line + 1, total += length);
   }
-  for (int64_t part = 0, k = 0; part < job->parts; part++) {
-    const int64_t first_line = job->first_lines[part];
-    const int64_t end = cursors_of(job, part)[band] - first;
-    for (; k < end; k++) {
-      const int64_t key = spw_index_get(keys, bits, k);
-      const int64_t place =
-          spw_index_get(starts, bits, key & in_band) + spw_index_get(ranks, bits, k);
-      spw_index_set(to.indices, bits, place, first_line + (key >> shift));
-      memcpy((char *)to.values + (size_t)place * size, values + (size_t)k * size, size);
-    }
+  for (int64_t k = 0; k < (int64_t)count; k++) {
+    const int64_t key = spw_index_get(keys, bits, k);
+    const int64_t line = line_of != NULL ? line_of[k] : key & in_band;
+    const int64_t place = spw_index_get(starts, bits, line) + spw_index_get(ranks, bits, k);
+    spw_index_set(to.indices, bits, place, key >> key_shift);
+    memcpy((char *)to.values + (size_t)place * size, values + (size_t)k * size, size);
   }
 }
 
@@ -246,16 +238,14 @@ spw_status spw_matrix_reorient(const spw_context *context, const spw_arrays *sou
 
   sorting job = {.from = source, .to = &created->arrays};
   choose_method(context, &job);
-  const int64_t most_parts = job.shares + spw_outer_size(source) / most_lines_in_part(&job);
-  job.first_lines = spw_allocate(most_parts + 1, sizeof *job.first_lines);
-  job.cursors = spw_allocate(job.row_length, (size_t)most_parts * sizeof *job.cursors);
-  spw_status status = SPW_ERROR_MEMORY;
-  if (job.first_lines != NULL && job.cursors != NULL) {
-    cut_parts(&job);
-    status = sort_entries(&job);
-  }
-  spw_release(job.first_lines);
+  const bool keys_suffice = job.key_shift == job.shift;
+  job.cursors = spw_allocate(job.row_length, (size_t)job.parts * sizeof *job.cursors);
+  job.line_in_band = keys_suffice ? NULL : spw_allocate(source->entries, sizeof *job.line_in_band);
+  const spw_status status = job.cursors != NULL && (keys_suffice || job.line_in_band != NULL)
+                                ? sort_entries(&job)
+                                : SPW_ERROR_MEMORY;
   spw_release(job.cursors);
+  spw_release(job.line_in_band);
   if (status != SPW_OK) {
     spw_matrix_release(created);
     return status;

@@ -20,18 +20,6 @@ enum {
   POOL_SHARE_OF_MEMORY = 6, /* idle blocks hold at most a sixth of it */
 };
 
-/* A pool would hide overruns and late uses from AddressSanitizer. */
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define SPW_UNPOOLED
-#endif
-#endif
-#if defined(__SANITIZE_ADDRESS__) || defined(SPW_UNPOOLED)
-static const bool pooling = false;
-#else
-static const bool pooling = true;
-#endif
-
 /* Stands in the ALIGNMENT bytes before each block. */
 typedef struct header {
   int64_t requested;
@@ -145,7 +133,7 @@ static header *map_block(int64_t bytes) {
  * block must end where the allocation does. */
 static header *from_heap(int64_t bytes) {
   char *allocation = NULL;
-  if (pooling) {
+  if (!SPW_ADDRESSES_ARE_CHECKED) {
     allocation = malloc((size_t)bytes + ALIGNMENT);
   } else if (posix_memalign((void **)&allocation, ALIGNMENT, (size_t)bytes) != 0) {
     return NULL;
@@ -159,7 +147,7 @@ static header *from_heap(int64_t bytes) {
 }
 
 static header *obtain(int64_t bytes) {
-  if (!pooling || bytes < SMALLEST_POOLED) {
+  if (SPW_ADDRESSES_ARE_CHECKED || bytes < SMALLEST_POOLED) {
     return from_heap(bytes);
   }
   const int64_t page = bytes >= HUGE_PAGE ? HUGE_PAGE : sysconf(_SC_PAGESIZE);

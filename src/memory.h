@@ -4,6 +4,15 @@
 
 #include <spwin.h>
 
+/* Pools and arenas would hide overruns and late uses from AddressSanitizer. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SPW_ADDRESSES_ARE_CHECKED true
+#elif defined(__has_feature)
+#define SPW_ADDRESSES_ARE_CHECKED __has_feature(address_sanitizer)
+#else
+#define SPW_ADDRESSES_ARE_CHECKED false
+#endif
+
 /* `count` elements of `size` bytes on a 64-byte boundary, never NULL for a count of 0. On failure,
  * overflow included, it sets the message and returns NULL: return SPW_ERROR_MEMORY. */
 void *spw_allocate(int64_t count, size_t size);

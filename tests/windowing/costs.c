@@ -5,6 +5,7 @@
 #include "src/memory.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static void let_random(scene *s, const char *name, spw_format format, int64_t lines, int64_t width,
                        double entries) {
@@ -46,6 +47,39 @@ SCENE_ONCE(costs, three_billion_columns) {
   expect_kilobytes(s, "X[:, [2999999999, 5, 5]]");
   expect_kilobytes(s, "exp(X)");
   expect_kilobytes(s, "X[2:4, 5:] = X[:2, :-5]");
+}
+
+SCENE_ONCE(costs, converting_a_huge_empty_square_takes_little_but_its_offsets) {
+  enum { SIDE = 1 << 25 };
+  int32_t *offsets = calloc(SIDE + 1, sizeof *offsets);
+  cr_assert_not_null(offsets);
+  offsets[SIDE] = 1;
+  const spw_arrays corner = {
+      SPW_FORMAT_CSR,           SPW_TYPE_F64, SIDE, SIDE, (double[]){7}, 32, 1, offsets,
+      .indices = (int32_t[]){5}};
+  spw_tensor *rows = NULL, *columns = NULL;
+  ASSERT_OK(spw_tensor_borrow(s->context, &corner, &rows));
+  (void)spw_memory_measure();
+  ASSERT_OK(spw_convert(s->context, rows, SPW_FORMAT_CSC, &columns));
+  const spw_memory_usage used = spw_memory_measure();
+  cr_assert_lt(used.peak_bytes - used.bytes, 2 << 20);
+  const spw_arrays turned = spw_tensor_arrays(columns);
+  cr_assert_eq(test_entry(&turned, SIDE - 1, 5, NULL).f64, 7);
+  spw_tensor_free(columns);
+  spw_tensor_free(rows);
+  free(offsets);
+}
+
+SCENE_ONCE(costs, a_list_of_one_empty_column_many_times_reserves_little) {
+  let_random(s, "X", SPW_FORMAT_CSR, 20000, 100000, 500);
+  enum { REPEATS = 5000 };
+  char text[2 * REPEATS + 16] = "X[:, [";
+  char *end = text + strlen(text);
+  for (int k = 0; k < REPEATS; k++) {
+    end = stpcpy(end, "7,");
+  }
+  memcpy(end, "]]", sizeof "]]");
+  expect_memory(s, text, true, 3 << 20);
 }
 
 /* The sorted copy keeps its old values wherever no window has looked. */

@@ -24,9 +24,12 @@ spw_arena spw_arena_over(void *memory, int64_t bytes) {
 static void *bump(spw_arena *arena, int64_t bytes, int64_t alignment) {
   spw_chunk *chunk = arena->chunks;
   int64_t start = (arena->used + alignment - 1) & -alignment;
-  if (chunk == NULL || start + bytes > chunk->capacity) {
+  if (SPW_ADDRESSES_ARE_CHECKED || chunk == NULL || start + bytes > chunk->capacity) {
     const int64_t routine = chunk == NULL ? FIRST_CHUNK : 4 * chunk->capacity;
-    const int64_t capacity = spw_max(bytes, spw_min(routine, LARGEST_ROUTINE_CHUNK - 2 * LINE));
+    const int64_t capacity =
+        SPW_ADDRESSES_ARE_CHECKED
+            ? bytes
+            : spw_max(bytes, spw_min(routine, LARGEST_ROUTINE_CHUNK - 2 * LINE));
     chunk = spw_allocate((int64_t)sizeof *chunk + capacity, 1);
     if (chunk == NULL) {
       return NULL;

@@ -1,8 +1,9 @@
 /* A compressed result in one pass over memory.
  *
- * Threads take blocks in turn. Each merges its block in its cache, publishes the entry count, and
- * adds up the counts before it to learn where the block goes. The result is allocated beforehand,
- * from an estimate. If that proves too small, the pass has still counted, and runs once more. */
+ * Threads take blocks in rising order. Each merges its block in its cache, publishes the entry
+ * count, and adds up the counts before it to learn where the block goes. The result is allocated
+ * beforehand, from an estimate. If that proves too small, the pass has still counted, and runs once
+ * more. */
 #include "formats/types.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"

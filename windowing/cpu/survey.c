@@ -13,6 +13,10 @@ enum { ENOUGH_SAMPLES = 24, ENOUGH_ENTRIES = 1024 };
 /* Room for all entries of a smaller operand costs less than a sample of them. */
 enum { FEWEST_ENTRIES_SAMPLED = 512 };
 
+/* A list that repeats its items multiplies the sample's margin too. Past this many times an
+ * operand's entries, the result gets its room only once they are counted. */
+enum { MOST_GROWTH_FORESEEN = 8 };
+
 /* What a line costs beside its entries, in merged entries. */
 static const double stretch_line_work = 1, whole_line_work = 3, searched_line_work = 8;
 
@@ -112,7 +116,7 @@ double spw_survey_weigh(const spw_survey *survey, const spw_run *run, spw_span l
     const spw_operand *operand = &program->operands[k];
     const double stored = (double)spw_entries_in_lines(operand, lines);
     work += work_of(context, operand, &survey->shares[k], stored, spw_span_length(lines));
-    shown += stored * survey->shares[k].shown;
+    shown += stored * smaller(survey->shares[k].shown, MOST_GROWTH_FORESEEN);
   }
   *entries +=
       smaller(shown, (double)spw_span_length(lines) * (double)spw_inner_size(&program->result));
