@@ -9,68 +9,116 @@
 
 #include <string.h>
 
-enum { STRIPE_LINES = 2048, FEWEST_ENTRIES_PER_VISIT = 6, LINES_AHEAD = 8, CACHE_LINE = 64 };
+enum { STRIPE_LINES = 3600, LINES_AHEAD = 8, CACHE_LINE = 64 };
 
-bool spw_stripes_suit(const spw_arrays *from, int parts) {
-  const int64_t stripes = spw_max(spw_divide_up(spw_inner_size(from), STRIPE_LINES), parts);
-  return from->entries / spw_max(spw_outer_size(from), 1) >= FEWEST_ENTRIES_PER_VISIT * stripes;
+/* What a stripe must take from each line to be worth the visit, in a core's cache and beyond it. */
+enum { FEWEST_ENTRIES_NEAR = 6, FEWEST_ENTRIES_FAR = 16 };
+
+/* Beyond the last cache level, each visit waits for memory, and two passes are faster. */
+enum { MOST_ENTRIES = 5 << 18 };
+
+typedef struct striping {
+  spw_arrays from, to;
+  bool fits_cache;
+  int64_t count;
+  int64_t *edges;  /* the result's first line in each stripe, and then the end of the last */
+  int32_t *bounds; /* for each edge and each line of the source, its first entry from there on */
+} striping;
+
+bool spw_stripes_suit(const spw_arrays *from, int team, bool fits_cache) {
+  const int64_t stripes = spw_max(spw_divide_up(spw_inner_size(from), STRIPE_LINES), team);
+  return from->entries <= MOST_ENTRIES &&
+         from->entries / spw_max(spw_outer_size(from), 1) >=
+             (fits_cache ? FEWEST_ENTRIES_NEAR : FEWEST_ENTRIES_FAR) * stripes;
 }
 
-/* `next` holds, for each line of the source, its first entry that is not yet written. */
-SPW_INLINE void scatter_stripe(size_t size, int bits, const spw_arrays *source,
-                               const spw_arrays *target, int64_t first, int64_t end,
-                               int64_t *next) {
-  const spw_arrays from = *source;
-  const spw_arrays to = *target;
-  const int64_t lines = spw_outer_size(&from);
-  int64_t cursors[STRIPE_LINES];
-  spw_indices_copy(cursors, 64, 0, to.offsets, to.index_bits, first, end - first, 0);
+/* An equal share of the entries for each thread, in as few stripes as hold its lines. */
+static void cut_stripes(striping *job, int team) {
+  int64_t first = 0;
+  for (int part = 1; part <= team; part++) {
+    const int64_t end = spw_first_line_of_part(&job->to, part, team);
+    for (int64_t left = spw_divide_up(end - first, STRIPE_LINES); left > 0; left--) {
+      job->edges[job->count++] = first;
+      first += spw_divide_up(end - first, left);
+    }
+  }
+  job->edges[job->count] = first;
+}
+
+/* With the bounds known beforehand, no loop's end waits for an index to arrive. */
+SPW_INLINE void bound_line(int bits, const striping *job, int64_t line) {
+  const int64_t lines = spw_outer_size(&job->from);
+  const int64_t first = spw_index_get(job->from.offsets, bits, line);
+  const int64_t end = spw_index_get(job->from.offsets, bits, line + 1);
+  job->bounds[line] = (int32_t)first;
+  for (int64_t edge = 1; edge < job->count; edge++) {
+    job->bounds[edge * lines + line] =
+        (int32_t)spw_lower_bound(job->from.indices, bits, first, end, job->edges[edge]);
+  }
+  job->bounds[job->count * lines + line] = (int32_t)end;
+}
+
+SPW_INLINE void scatter_stripe(size_t size, int bits, const striping *given, int64_t stripe) {
+  const striping job = *given;
+  const int64_t lines = spw_outer_size(&job.from);
+  const int64_t first = job.edges[stripe];
+  const int32_t *starts = job.bounds + stripe * lines;
+  const int32_t *ends = starts + lines;
+  const size_t index_size = (size_t)job.to.index_bits / 8;
+  int32_t cursors[STRIPE_LINES];
+  spw_indices_copy(cursors, 32, 0, job.to.offsets, job.to.index_bits, first,
+                   job.edges[stripe + 1] - first, 0);
   for (int64_t line = 0; line < lines; line++) {
-    const int64_t soon = next[spw_min(line + LINES_AHEAD, lines - 1)];
-    __builtin_prefetch((char *)from.indices + soon * (bits / 8));
-    __builtin_prefetch((char *)from.indices + soon * (bits / 8) + CACHE_LINE);
-    for (int k = 0; k < 3; k++) {
-      __builtin_prefetch((char *)from.values + (size_t)soon * size + k * CACHE_LINE);
+    const size_t soon = (size_t)starts[spw_min(line + LINES_AHEAD, lines - 1)];
+    for (int k = 0; k < 4; k++) {
+      __builtin_prefetch((char *)job.from.indices + soon * (bits / 8) + k / 2 * CACHE_LINE);
+      __builtin_prefetch((char *)job.from.values + soon * size + k * CACHE_LINE);
     }
-    const int64_t stop = spw_index_get(from.offsets, bits, line + 1);
-    int64_t k = next[line];
-    for (; k < stop && spw_index_get(from.indices, bits, k) < end; k++) {
-      const int64_t place = cursors[spw_index_get(from.indices, bits, k) - first]++;
-      memcpy((char *)to.values + (size_t)place * size, (char *)from.values + (size_t)k * size,
-             size);
-      spw_index_set(to.indices, to.index_bits, place, line);
+    const int64_t end = ends[line];
+    for (int64_t k = starts[line]; k < end; k++) {
+      const int64_t place = cursors[spw_index_get(job.from.indices, bits, k) - first]++;
+      char *value = (char *)job.to.values + (size_t)place * size;
+      memcpy(value, (char *)job.from.values + (size_t)k * size, size);
+      spw_index_set(job.to.indices, job.to.index_bits, place, line);
+      if (!job.fits_cache) {
+        __builtin_prefetch(value + CACHE_LINE, 1);
+        __builtin_prefetch((char *)job.to.indices + (size_t)place * index_size + CACHE_LINE, 1);
+      }
     }
-    next[line] = k;
   }
 }
 
-SPW_INLINE void scatter_part(int bits, const spw_arrays *from, const spw_arrays *to, int64_t first,
-                             int64_t end, int64_t *next) {
-  for (int64_t line = 0; line < spw_outer_size(from); line++) {
-    const int64_t start = spw_index_get(from->offsets, bits, line);
-    next[line] = first == 0 ? start
-                            : spw_lower_bound(from->indices, bits, start,
-                                              spw_index_get(from->offsets, bits, line + 1), first);
-  }
-  for (int64_t left = spw_divide_up(end - first, STRIPE_LINES); left > 0; left--) {
-    const int64_t width = spw_divide_up(end - first, left);
-    SPW_WITH_SIZE(spw_type_size(from->type), scatter_stripe, bits, from, to, first, first + width,
-                  next);
-    first += width;
+SPW_INLINE void scatter_any_size(int bits, const striping *job, int64_t stripe) {
+  SPW_WITH_SIZE(spw_type_size(job->from.type), scatter_stripe, bits, job, stripe);
+}
+
+static void scatter(const striping *job, int team) {
+#pragma omp parallel num_threads(team)
+  {
+#pragma omp for schedule(static)
+    for (int64_t line = 0; line < spw_outer_size(&job->from); line++) {
+      SPW_WITH_BITS(job->from.index_bits, bound_line, job, line);
+    }
+#pragma omp for schedule(static) nowait
+    for (int64_t stripe = 0; stripe < job->count; stripe++) {
+      SPW_WITH_BITS(job->from.index_bits, scatter_any_size, job, stripe);
+    }
   }
 }
 
-spw_status spw_stripes_scatter(const spw_arrays *from, spw_arrays *to, int parts) {
-  const int64_t lines = spw_outer_size(from);
-  int64_t *next = spw_allocate(lines, (size_t)parts * sizeof *next);
-  if (next == NULL) {
-    return SPW_ERROR_MEMORY;
+spw_status spw_stripes_scatter(const spw_arrays *from, spw_arrays *to, int team, bool fits_cache) {
+  const int64_t most_edges = spw_outer_size(to) / STRIPE_LINES + team + 1;
+  striping job = {.from = *from,
+                  .to = *to,
+                  .fits_cache = fits_cache,
+                  .edges = spw_allocate(most_edges, sizeof *job.edges),
+                  .bounds = spw_allocate(most_edges * spw_outer_size(from), sizeof *job.bounds)};
+  const bool has_memory = job.edges != NULL && job.bounds != NULL;
+  if (has_memory) {
+    cut_stripes(&job, team);
+    scatter(&job, team);
   }
-#pragma omp parallel for num_threads(parts)
-  for (int part = 0; part < parts; part++) {
-    SPW_WITH_BITS(from->index_bits, scatter_part, from, to, spw_first_line_of_part(to, part, parts),
-                  spw_first_line_of_part(to, part + 1, parts), next + part * lines);
-  }
-  spw_release(next);
-  return SPW_OK;
+  spw_release(job.edges);
+  spw_release(job.bounds);
+  return has_memory ? SPW_OK : SPW_ERROR_MEMORY;
 }

@@ -3,10 +3,11 @@
 
 #include "formats/matrix.h"
 
-/* Whether the source's lines are long enough to be cut into stripes for a team of `parts`. */
-bool spw_stripes_suit(const spw_arrays *from, int parts);
+/* Whether the source is small enough, and its lines long enough, to be cut into stripes. It
+ * `fits_cache` if each thread's share stays in its own core's. */
+bool spw_stripes_suit(const spw_arrays *from, int team, bool fits_cache);
 
 /* Writes the entries of `from` to `to`, which lies the other way and already has its offsets. */
-spw_status spw_stripes_scatter(const spw_arrays *from, spw_arrays *to, int parts);
+spw_status spw_stripes_scatter(const spw_arrays *from, spw_arrays *to, int team, bool fits_cache);
 
 #endif

@@ -36,7 +36,7 @@ typedef struct sorting {
   const spw_arrays *from;
   spw_arrays *to;
   int team, parts;
-  bool in_stripes;
+  bool fits_cache, in_stripes;
   int shift;              /* a band has 2^shift lines of the result */
   int key_shift;          /* that, or 0 if keys have no room for the line in the band */
   uint16_t *line_in_band; /* for each entry in that case, and otherwise NULL */
@@ -62,13 +62,13 @@ static void choose_method(const spw_context *context, sorting *job) {
   const int64_t lines = spw_inner_size(job->from);
   const int64_t entries = job->from->entries;
   job->team = spw_context_team(context, entries + lines / 4);
-  const bool fits_cache = entries <= (int64_t)job->team * ENTRIES_IN_CACHE;
-  job->in_stripes = fits_cache && spw_stripes_suit(job->from, job->team);
-  job->shift = job->in_stripes ? 0 : band_shift(lines, entries, job->team, fits_cache);
+  job->fits_cache = entries <= (int64_t)job->team * ENTRIES_IN_CACHE;
+  job->in_stripes = spw_stripes_suit(job->from, job->team, job->fits_cache);
+  job->shift = job->in_stripes ? 0 : band_shift(lines, entries, job->team, job->fits_cache);
   const int key_bits = spw_bits_below(spw_outer_size(job->from)) + job->shift;
   job->key_shift = key_bits < job->to->index_bits ? job->shift : 0;
   /* Spare parts let a thread that is ahead help out, but each needs a cursor for each band. */
-  job->parts = job->team * (job->shift > 0 && !fits_cache ? PARTS_PER_THREAD : 1);
+  job->parts = job->team * (job->shift > 0 && !job->fits_cache ? PARTS_PER_THREAD : 1);
   job->bands = spw_divide_up(lines, INT64_C(1) << job->shift);
   job->row_length = job->bands + 2 * CACHE_LINE / (int64_t)sizeof *job->cursors;
 }
@@ -210,7 +210,7 @@ static spw_status sort_entries(const sorting *job) {
   }
   turn_counts_into_cursors(job);
   if (job->in_stripes) {
-    return spw_stripes_scatter(job->from, job->to, job->team);
+    return spw_stripes_scatter(job->from, job->to, job->team, job->fits_cache);
   }
   int failures = 0;
 #pragma omp parallel num_threads(job->team) reduction(+ : failures)

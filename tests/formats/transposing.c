@@ -29,7 +29,8 @@ Test(transposing, each_method_keeps_every_entry) {
       {"bands", 9000, 30001, 0.0004},
       {"bands, mostly empty", 5, 3000000, 0.00002},
       {"two columns", 50, 2, 1.0},
-      {"bands, beyond the cache", 700, 2000, 0.18},
+      {"stripes, beyond the cache", 700, 8000, 0.045},
+      {"bands, beyond the cache", 31000, 2000, 0.004},
       {"bands, more rows than a key holds", 500000, 2200000, 2e-9},
   };
   test_random random = {3};
