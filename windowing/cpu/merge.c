@@ -67,45 +67,58 @@ static bool advance_to(const spw_run *run, const pass *job, int64_t block, progr
   return true;
 }
 
-static spw_status write_offsets(spw_worker *worker, spw_span lines, const spw_keys *keys,
-                                int64_t offset, spw_arrays *out) {
+/* What can be said of a block's pattern before its place is known. */
+typedef struct pattern {
+  void *line_ends; /* NULL for a part of a line that goes on */
+  void *indices;   /* NULL unless they wait for the outbox */
+} pattern;
+
+static spw_status read_pattern(spw_worker *worker, const spw_block *block, const spw_keys *keys,
+                               const spw_arrays *out, pattern *found) {
   const spw_run *run = worker->run;
-  const int64_t count = spw_span_length(lines);
-  void *ends = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
-  void *spare = spw_arena_take(&worker->scratch, count, (size_t)run->key_bits / 8);
-  if (ends == NULL || spare == NULL) {
-    return SPW_ERROR_MEMORY;
+  const size_t key_size = (size_t)run->key_bits / 8;
+  if (block->places.end == spw_inner_size(out)) {
+    const int64_t lines = spw_span_length(block->lines);
+    void *spare = spw_arena_take(&worker->scratch, lines, key_size);
+    found->line_ends = spw_arena_take(&worker->scratch, lines, key_size);
+    if (found->line_ends == NULL || spare == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    run->kernels->find_ends(keys, lines, found->line_ends, spare);
   }
-  run->kernels->find_ends(keys, count, ends, spare);
-  spw_indices_copy(out->offsets, out->index_bits, lines.first + 1, ends, run->key_bits, 0, count,
-                   offset);
+  if (run->defers && out->index_bits == run->key_bits) {
+    found->indices = spw_arena_take(&worker->parcels, keys->count, key_size);
+    if (found->indices == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    run->kernels->decode(keys, block->places.first, found->indices);
+  }
   return SPW_OK;
 }
 
 /* Uses the keys up. */
-static spw_status write_indices(spw_worker *worker, const spw_keys *keys, int64_t first_place,
-                                int64_t offset, spw_arrays *out) {
+static void write_pattern(spw_worker *worker, const spw_block *block, const spw_keys *keys,
+                          pattern found, int64_t offset, spw_arrays *out) {
   const spw_run *run = worker->run;
+  if (found.line_ends != NULL) {
+    spw_indices_copy(out->offsets, out->index_bits, block->lines.first + 1, found.line_ends,
+                     run->key_bits, 0, spw_span_length(block->lines), offset);
+  }
+  const int64_t first_place = block->places.first;
   const size_t size = (size_t)out->index_bits / 8;
   char *indices = (char *)out->indices + (size_t)offset * size;
-  if (out->index_bits != run->key_bits) {
+  if (found.indices != NULL) {
+    worker->outbox.indices = spw_parcel_of(indices, found.indices, (size_t)keys->count * size);
+  } else if (out->index_bits != run->key_bits) {
     run->kernels->decode(keys, 0, keys->items);
     spw_indices_copy(indices, out->index_bits, 0, keys->items, run->key_bits, 0, keys->count,
                      first_place);
-  } else if (run->defers) {
-    void *decoded = spw_arena_take(&worker->parcels, keys->count, size);
-    if (decoded == NULL) {
-      return SPW_ERROR_MEMORY;
-    }
-    run->kernels->decode(keys, first_place, decoded);
-    worker->outbox.indices = spw_parcel_of(indices, decoded, (size_t)keys->count * size);
   } else if (run->streams) {
     run->kernels->decode(keys, first_place, keys->items);
     run->bytes->stream(indices, keys->items, (size_t)keys->count * size);
   } else {
     run->kernels->decode(keys, first_place, indices);
   }
-  return SPW_OK;
 }
 
 static void empty_outbox(spw_worker *worker) {
@@ -166,15 +179,14 @@ static spw_status merge_block(spw_worker *worker, const pass *job, int64_t numbe
   void *early = NULL;
   SPW_TRY(spw_assemble(worker, block, &assembly, &keys));
   SPW_TRY(compute_early(worker, &assembly, &keys, &job->counts[number], &early));
+  pattern found = {0};
+  SPW_TRY(read_pattern(worker, block, &keys, job->out, &found));
   if (!advance_to(worker->run, job, number, reached) ||
       reached->offset + assembly.stored > job->out->entries) {
     return SPW_OK;
   }
   assembly.offset = reached->offset;
-  if (block->places.end == spw_inner_size(job->out)) {
-    SPW_TRY(write_offsets(worker, block->lines, &keys, assembly.offset, job->out));
-  }
-  SPW_TRY(write_indices(worker, &keys, block->places.first, assembly.offset, job->out));
+  write_pattern(worker, block, &keys, found, assembly.offset, job->out);
   SPW_TRY(write_values(worker, &assembly, early, job->out));
   return job->recipe != NULL ? spw_cpu_recipe_record(job->recipe, worker, number, &assembly)
                              : SPW_OK;
