@@ -27,8 +27,8 @@ typedef struct pass {
   const spw_partition *partition;
   spw_arrays *out; /* `entries` is its capacity */
   spw_recipe *recipe;
-  atomic_int_fast64_t *counts;                          /* of each block's stored entries */
-  _Alignas(SPW_CACHE_LINE) atomic_int_fast64_t claimed; /* blocks, after each worker's first */
+  atomic_int_fast64_t *counts; /* of each block's stored entries */
+  atomic_int_fast64_t claimed; /* blocks, after each worker's first */
 } pass;
 
 /* How far one worker has added the counts up. */
