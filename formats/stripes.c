@@ -4,12 +4,13 @@
 #include "formats/stripes.h"
 
 #include "src/arithmetic.h"
+#include "src/cache_line.h"
 #include "src/memory.h"
 #include "src/specialise.h"
 
 #include <string.h>
 
-enum { STRIPE_LINES = 3600, LINES_AHEAD = 8, CACHE_LINE = 64 };
+enum { STRIPE_LINES = 3600, LINES_AHEAD = 8 };
 
 /* What a stripe must take from each line to be worth the visit, in a core's cache and beyond it. */
 enum { FEWEST_ENTRIES_NEAR = 6, FEWEST_ENTRIES_FAR = 16 };
@@ -71,8 +72,8 @@ SPW_INLINE void scatter_stripe(size_t size, int bits, const striping *given, int
   for (int64_t line = 0; line < lines; line++) {
     const size_t soon = (size_t)starts[spw_min(line + LINES_AHEAD, lines - 1)];
     for (int k = 0; k < 4; k++) {
-      __builtin_prefetch((char *)job.from.indices + soon * (bits / 8) + k / 2 * CACHE_LINE);
-      __builtin_prefetch((char *)job.from.values + soon * size + k * CACHE_LINE);
+      __builtin_prefetch((char *)job.from.indices + soon * (bits / 8) + k / 2 * SPW_CACHE_LINE);
+      __builtin_prefetch((char *)job.from.values + soon * size + k * SPW_CACHE_LINE);
     }
     const int64_t end = ends[line];
     for (int64_t k = starts[line]; k < end; k++) {
@@ -81,8 +82,8 @@ SPW_INLINE void scatter_stripe(size_t size, int bits, const striping *given, int
       memcpy(value, (char *)job.from.values + (size_t)k * size, size);
       spw_index_set(job.to.indices, job.to.index_bits, place, line);
       if (!job.fits_cache) {
-        __builtin_prefetch(value + CACHE_LINE, 1);
-        __builtin_prefetch((char *)job.to.indices + (size_t)place * index_size + CACHE_LINE, 1);
+        __builtin_prefetch(value + SPW_CACHE_LINE, 1);
+        __builtin_prefetch((char *)job.to.indices + (size_t)place * index_size + SPW_CACHE_LINE, 1);
       }
     }
   }

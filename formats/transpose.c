@@ -13,6 +13,7 @@
 
 #include "formats/stripes.h"
 #include "src/arithmetic.h"
+#include "src/cache_line.h"
 #include "src/memory.h"
 #include "src/specialise.h"
 #include "src/status.h"
@@ -21,7 +22,6 @@
 #include <string.h>
 
 enum {
-  CACHE_LINE = 64,
   MOST_LINES_IN_ONE_PASS = 1500,
   MOST_LINES_IN_CACHE = 12000,
   ENTRIES_IN_CACHE = 80000, /* for each thread */
@@ -70,7 +70,7 @@ static void choose_method(const spw_context *context, sorting *job) {
   /* Spare parts let a thread that is ahead help out, but each needs a cursor for each band. */
   job->parts = job->team * (job->shift > 0 && !job->fits_cache ? PARTS_PER_THREAD : 1);
   job->bands = spw_divide_up(lines, INT64_C(1) << job->shift);
-  job->row_length = job->bands + 2 * CACHE_LINE / (int64_t)sizeof *job->cursors;
+  job->row_length = job->bands + 2 * SPW_CACHE_LINE / (int64_t)sizeof *job->cursors;
 }
 
 static int64_t first_line_of(const sorting *job, int64_t part) {
@@ -124,11 +124,11 @@ SPW_INLINE void scatter_part(size_t size, int bits, int to_bits, const sorting *
       memcpy(value, (char *)from.values + (size_t)k * size, size);
       spw_index_set(to.indices, to_bits, place, key | (index & in_key));
       /* There are too many streams of stores for the hardware to follow. */
-      __builtin_prefetch(value + 2 * CACHE_LINE, 1);
-      __builtin_prefetch((char *)to.indices + place * (to_bits / 8) + CACHE_LINE, 1);
+      __builtin_prefetch(value + 2 * SPW_CACHE_LINE, 1);
+      __builtin_prefetch((char *)to.indices + place * (to_bits / 8) + SPW_CACHE_LINE, 1);
       if (line_in_band != NULL) {
         line_in_band[place] = (uint16_t)(index & ((1 << shift) - 1));
-        __builtin_prefetch((char *)&line_in_band[place] + CACHE_LINE, 1);
+        __builtin_prefetch((char *)&line_in_band[place] + SPW_CACHE_LINE, 1);
       }
     }
   }

@@ -1,20 +1,17 @@
 /* Out of place. Nothing is computed, so values move as integers of their size. */
 #include "bench/dense/kernel.h"
 #include "bench/dense/libraries.h"
+#include "src/cache_line.h"
 #include "src/specialise.h"
 #include "src/status.h"
 #include "src/tuning/tuning.h"
 
 #include <string.h>
 
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
-
 extern const char spw_transpose_cl[];
 
 enum { SOURCE, TARGET };
-enum { LINE = 64, TILE_ROWS = 32, TILE_BYTES = 4096, STREAMING_BYTES = 16 << 20 };
+enum { LINE = SPW_CACHE_LINE, TILE_ROWS = 32, TILE_BYTES = 4096, STREAMING_BYTES = 16 << 20 };
 
 static double item_cost(int64_t size) {
   (void)size;
@@ -30,25 +27,6 @@ static void expect(const dense_problem *problem, int64_t item, dense_expected *o
     outputs[part] =
         (dense_expected){dense_number(problem->type, problem->arrays[SOURCE], mirrored), 0};
   }
-}
-
-/* Writes a whole, aligned cache line without reading it first. */
-static inline void stream_line(char *target, const void *line) {
-#if defined(__AVX512F__)
-  _mm512_stream_si512((void *)target, _mm512_loadu_si512(line));
-#elif defined(__SSE2__)
-  for (int i = 0; i < LINE / 16; i++) {
-    _mm_stream_si128((__m128i *)target + i, _mm_loadu_si128((const __m128i *)line + i));
-  }
-#else
-  memcpy(target, line, LINE);
-#endif
-}
-
-static inline void finish_streaming(void) {
-#ifdef __SSE2__
-  _mm_sfence();
-#endif
 }
 
 /* The rest is inlined with a constant `bytes`, the size of a value. */
@@ -87,7 +65,7 @@ SPW_INLINE void move_square(const char *source, char *target, int64_t pitch, boo
   }
   for (int64_t row = 0; row < side; row++) {
     if (streams) {
-      stream_line(target + row * pitch, squares[latest] + row * LINE);
+      spw_stream_line(target + row * pitch, squares[latest] + row * LINE);
     } else {
       __builtin_prefetch(target + (row + side) * pitch + LINE - 1, 1);
       memcpy(target + row * pitch, squares[latest] + row * LINE, LINE);
@@ -132,7 +110,7 @@ static void on_cpu(const dense_problem *problem) {
         }
       }
     }
-    finish_streaming();
+    spw_stream_fence();
   }
 }
 

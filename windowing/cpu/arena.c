@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { LINE = 64, FIRST_CHUNK = 48 << 10, LARGEST_ROUTINE_CHUNK = 2 << 20 };
+enum { LINE = SPW_CACHE_LINE, FIRST_CHUNK = 48 << 10, LARGEST_ROUTINE_CHUNK = 2 << 20 };
 
 struct spw_chunk {
   spw_chunk *older;

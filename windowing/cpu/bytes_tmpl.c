@@ -57,12 +57,6 @@ static void stream(void *to, const void *from, size_t bytes) {
   memcpy(rest.to, rest.from, rest.bytes);
 }
 
-static void fence(void) {
-#ifdef __SSE2__
-  _mm_sfence();
-#endif
-}
-
 static void deposit(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count) {
   int64_t position = 0;
   for (int64_t word = 0; word * 64 < count; word++) {
@@ -83,5 +77,5 @@ static int64_t count_bits(const uint64_t *bits, spw_span range) {
   return set + __builtin_popcountll(bits[word] & spw_low_bits(range.end - 64 * word));
 }
 
-const spw_byte_kernels SPW_VARIANT_NAME(spw_byte_kernels) = {gather_runs, stream, fence, deposit,
-                                                             count_bits};
+const spw_byte_kernels SPW_VARIANT_NAME(spw_byte_kernels) = {gather_runs, stream, spw_stream_fence,
+                                                             deposit, count_bits};

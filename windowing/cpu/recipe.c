@@ -139,6 +139,7 @@ spw_status spw_cpu_recipe_record(spw_recipe *base, const spw_worker *worker, int
     spw_feed *feed = &record->feeds[k];
     feed->runs = preserve(store, feed->runs, feed->run_count, sizeof(spw_span), &failed);
     feed->picks = preserve(store, feed->picks, feed->count, (size_t)recipe->key_bits / 8, &failed);
+    /* With the spare word that spw_bits_read() touches. */
     feed->present = preserve(store, feed->present, words + 1, sizeof(uint64_t), &failed);
   }
   return failed ? SPW_ERROR_MEMORY : SPW_OK;

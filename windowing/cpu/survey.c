@@ -26,13 +26,14 @@ static double work_of(const spw_context *context, const spw_operand *operand,
                       const spw_shares *shares, double entries, int64_t lines) {
   const bool whole = spw_axis_is_whole(&operand->inner, spw_inner_size(&operand->matrix->arrays));
   const double places = (double)lines * (double)operand->inner.count;
-  const double scan = smaller(entries * shares->scanned, places * SPW_ENTRIES_PER_SEARCH);
+  const bool as_stretch = spw_is_staged_as_stretch(context, operand, entries, lines);
+  const double scan =
+      as_stretch ? entries : smaller(entries * shares->scanned, places * SPW_ENTRIES_PER_SEARCH);
   const double shown = smaller(entries * shares->shown, places);
-  if (spw_is_staged_as_stretch(context, operand, entries, lines)) {
-    return (shown > 2 * entries ? shown : entries) + (double)lines * stretch_line_work;
-  }
-  return (shown > 2 * scan ? shown : scan) +
-         (double)lines * (whole ? whole_line_work : searched_line_work);
+  const double line_work = as_stretch ? stretch_line_work
+                           : whole    ? whole_line_work
+                                      : searched_line_work;
+  return (shown > 2 * scan ? shown : scan) + (double)lines * line_work;
 }
 
 /* A count from a sample, raised by four of its standard deviations. */

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LINE = 64, ALL_TILES_BYTES = 12 << 10, LONGEST_TILE = 1024 };
+enum { LINE = SPW_CACHE_LINE, ALL_TILES_BYTES = 12 << 10, LONGEST_TILE = 1024 };
 
 typedef struct slot {
   spw_loop loop;
