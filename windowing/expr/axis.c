@@ -2,7 +2,6 @@
 
 #include "src/arithmetic.h"
 #include "src/memory.h"
-#include "src/sort.h"
 #include "src/status.h"
 
 #include <inttypes.h>
@@ -91,31 +90,73 @@ static spw_status begin_list(int64_t count, spw_item_list **list) {
   return *list != NULL ? SPW_OK : SPW_ERROR_MEMORY;
 }
 
+/* Takes the items from `first` to before `end` into the list's bounds and its `rising`. Baseline
+ * vectors can subtract 64-bit numbers but not compare them, so the first loop collects signs. Few
+ * chunks of a long list go beyond the bounds so far, unless it is sorted. */
+static void measure_chunk(spw_item_list *list, int64_t first, int64_t end) {
+  const uint64_t *items = (const uint64_t *)list->items;
+  const uint64_t lowest = (uint64_t)list->lowest, highest = (uint64_t)list->highest;
+  uint64_t negative = 0, outside = 0, rising = UINT64_MAX;
+  for (int64_t i = first; i < end; i++) {
+    negative |= items[i];
+    outside |= (items[i] - lowest) | (highest - items[i]);
+    rising &= items[i - 1] - items[i];
+  }
+  list->rising &= (rising & ~negative) >> 63;
+  if (list->rising) {
+    list->highest = list->items[end - 1];
+  } else if ((outside | negative) >> 63 != 0) {
+    int64_t least = list->lowest, most = list->highest;
+    for (int64_t i = first; i < end; i++) {
+      least = spw_min(least, list->items[i]);
+      most = spw_max(most, list->items[i]);
+    }
+    list->lowest = least;
+    list->highest = most;
+  }
+}
+
+/* Unless `given` is NULL, the items are copied from it while they are in cache. If `lowest` comes
+ * out negative, nothing else can be relied on. */
+static void measure(spw_item_list *list, int64_t count, const int64_t *given) {
+  enum { CHUNK = 512 };
+  list->lowest = list->highest = list->items[0] = given != NULL ? given[0] : list->items[0];
+  list->rising = true;
+  for (int64_t first = 1; first < count; first += CHUNK) {
+    const int64_t end = spw_min(first + CHUNK, count);
+    if (given != NULL) {
+      memcpy(list->items + first, given + first, (size_t)(end - first) * sizeof *given);
+    }
+    measure_chunk(list, first, end);
+  }
+}
+
+static spw_axis axis_of_measured(spw_item_list *list, int64_t count) {
+  atomic_init(&list->references, 1);
+  return (spw_axis){count, 0, 1, list};
+}
+
 static spw_axis finish_list(spw_item_list *list, int64_t count) {
   if (count < 2) {
     const spw_axis plain = range(count, count > 0 ? list->items[0] : 0, 1);
     spw_release(list);
     return plain;
   }
-  int64_t lowest = list->items[0];
-  int64_t highest = lowest;
-  bool rising = true;
-  for (int64_t i = 1; i < count; i++) {
-    lowest = spw_min(lowest, list->items[i]);
-    highest = spw_max(highest, list->items[i]);
-    rising &= list->items[i] > list->items[i - 1];
-  }
-  atomic_init(&list->references, 1);
-  list->lowest = lowest;
-  list->highest = highest;
-  list->rising = rising;
-  return (spw_axis){count, 0, 1, list};
+  measure(list, count, NULL);
+  return axis_of_measured(list, count);
 }
 
 static spw_status resolve_list(spw_index index, int64_t size, spw_axis_name name, spw_axis *axis) {
   const int64_t *positions = index.items;
   spw_item_list *list = NULL;
   SPW_TRY(begin_list(index.count, &list));
+  if (index.count >= 2) {
+    measure(list, index.count, positions);
+    if (list->lowest >= 0 && list->highest < size) {
+      *axis = axis_of_measured(list, index.count);
+      return SPW_OK;
+    }
+  }
   for (int64_t i = 0; i < index.count; i++) {
     if (resolve_position(positions[i], size, name, &list->items[i]) != SPW_OK) {
       spw_release(list);
@@ -195,42 +236,6 @@ spw_status spw_axis_compose(const spw_axis *base, const spw_axis *window, spw_ax
       list->items[i] = spw_axis_at(base, spw_axis_at(window, i));
     }
     *axis = finish_list(list, window->count);
-  }
-  return SPW_OK;
-}
-
-static spw_status sort_distinct(const spw_axis *axis, spw_axis *distinct, int64_t *ranks) {
-  spw_item_list *list = NULL;
-  spw_pair *pairs = spw_allocate(2 * axis->count, sizeof *pairs);
-  const spw_status status = pairs != NULL ? begin_list(axis->count, &list) : SPW_ERROR_MEMORY;
-  if (status == SPW_OK) {
-    for (int64_t place = 0; place < axis->count; place++) {
-      pairs[place] = (spw_pair){axis->list->items[place], place};
-    }
-    const spw_pair *sorted = spw_sort_pairs(pairs, pairs + axis->count, axis->count);
-    int64_t count = 0;
-    for (int64_t k = 0; k < axis->count; k++) {
-      count += k == 0 || sorted[k].key != sorted[k - 1].key;
-      list->items[count - 1] = sorted[k].key;
-      if (ranks != NULL) {
-        ranks[sorted[k].payload] = count - 1;
-      }
-    }
-    *distinct = finish_list(list, count);
-  }
-  spw_release(pairs);
-  return status;
-}
-
-spw_status spw_axis_distinct(const spw_axis *axis, spw_axis *distinct, int64_t *ranks) {
-  const bool rises = spw_axis_rises(axis);
-  if (!rises && axis->list != NULL) {
-    return sort_distinct(axis, distinct, ranks);
-  }
-  *distinct =
-      rises ? spw_axis_retain(axis) : range(axis->count, spw_axis_span(axis).first, -axis->step);
-  for (int64_t place = 0; ranks != NULL && place < axis->count; place++) {
-    ranks[place] = rises ? place : axis->count - 1 - place;
   }
   return SPW_OK;
 }

@@ -54,10 +54,6 @@ static inline bool spw_axis_rises(const spw_axis *axis) {
   return axis->list != NULL ? axis->list->rising : axis->step > 0;
 }
 
-/* The rising axis that shows the same places of the source, each once. `ranks` may be NULL; else it
- * receives, for each place of `axis`, the place of `distinct` that shows the same. */
-spw_status spw_axis_distinct(const spw_axis *axis, spw_axis *distinct, int64_t *ranks);
-
 /* An axis whose places show what `item` gives for them, unchecked. */
 spw_status spw_axis_create_list(int64_t count, int64_t (*item)(const void *data, int64_t place),
                                 const void *data, spw_axis *axis);

@@ -5,6 +5,7 @@
 
 #include "src/memory.h"
 #include "src/status.h"
+#include "windowing/expr/inverse.h"
 
 spw_status spw_index_array_resolve(const spw_index_array *array, const spw_shape *source,
                                    spw_axis *axis) {

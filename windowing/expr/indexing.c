@@ -255,11 +255,21 @@ static bool find_crossing(const spw_index_arrays *arrays, int *array_axes) {
   return true;
 }
 
-/* Completes `key->window`, where the arrays cross. */
+static bool resolve_alike(const parsed *key, const spw_index_array *a, const spw_index_array *b) {
+  return a->items == b->items && spw_shape_cells(&a->shape) == spw_shape_cells(&b->shape) &&
+         key->source->sides[a->source_axis] == key->source->sides[b->source_axis];
+}
+
+/* Completes `key->window`, where the arrays cross. In `A[ix_(p, p)]`, the axes share one list. */
 static spw_status cross_arrays(parsed *key, const int *array_axes) {
-  for (int k = 0; k < key->arrays.count; k++) {
-    SPW_TRY(spw_index_array_resolve(&key->arrays.of[k], key->source,
-                                    &key->window.axes[key->arrays.of[k].source_axis]));
+  const spw_index_array *first = key->arrays.of;
+  spw_axis *axes = key->window.axes;
+  for (const spw_index_array *own = first; own < first + key->arrays.count; own++) {
+    if (own > first && resolve_alike(key, own, own - 1)) {
+      axes[own->source_axis] = spw_axis_retain(&axes[own[-1].source_axis]);
+    } else {
+      SPW_TRY(spw_index_array_resolve(own, key->source, &axes[own->source_axis]));
+    }
   }
   return arrange(key, array_axes, NULL, &key->window);
 }

@@ -19,6 +19,9 @@ typedef struct spw_inverse {
   int32_t *places;
 } spw_inverse;
 
+/* The shift that its inverse has. */
+int spw_inverse_shift(const spw_axis *listed);
+
 spw_status spw_inverse_create(const spw_axis *listed, spw_inverse *inverse);
 
 /* Accepts one that is all zeros. */
@@ -33,5 +36,9 @@ SPW_INLINE spw_span spw_inverse_find(const spw_inverse *inverse, int64_t index) 
   const int64_t first = spw_lower_bound(inverse->items, 64, bucket[0], bucket[1], index);
   return (spw_span){first, spw_lower_bound(inverse->items, 64, first, bucket[1], index + 1)};
 }
+
+/* The rising axis that shows the same places of the source, each once. `ranks` may be NULL; else it
+ * receives, for each place of `axis`, the place of `distinct` that shows the same. */
+spw_status spw_axis_distinct(const spw_axis *axis, spw_axis *distinct, int64_t *ranks);
 
 #endif

@@ -23,6 +23,12 @@ spw_status spw_window_of_matrix(spw_window *window, const spw_shape *source, spw
                     spw_shape_format(source).text);
   }
   SPW_TRY(spw_axis_resolve(rows, source->sides[0], spw_axis_name_of(2, 0), &window->axes[0]));
+  if (rows.kind == columns.kind && window->axes[0].list != NULL && rows.items == columns.items &&
+      rows.count == columns.count && columns.shape == NULL &&
+      source->sides[0] == source->sides[1]) {
+    window->axes[1] = spw_axis_retain(&window->axes[0]);
+    return SPW_OK;
+  }
   return spw_axis_resolve(columns, source->sides[1], spw_axis_name_of(2, 1), &window->axes[1]);
 }
 

@@ -8,6 +8,7 @@
 #include "src/status.h"
 #include "windowing/device/merge/store.h"
 #include "windowing/device/reorient.h"
+#include "windowing/expr/inverse.h"
 
 /* Two axes such that `listed` shows what `distinct[picks]` shows. */
 static spw_status factor_list(const spw_axis *listed, spw_axis *distinct, spw_axis *picks) {
