@@ -1,6 +1,6 @@
 #include "formats/convert.h"
 
-#include "formats/transpose.h"
+#include "formats/transpose/transpose.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/specialise.h"

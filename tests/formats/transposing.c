@@ -1,4 +1,4 @@
-/* CSR to CSC at the sizes that choose each method: one pass, stripes, and bands. */
+/* CSR to CSC at the sizes that choose one pass or two, and each way of counting. */
 #include "tests/support/support.h"
 
 #include "formats/storage.h"
@@ -36,12 +36,11 @@ Test(transposing, each_method_keeps_every_entry) {
     double density;
   } shapes[] = {
       {"one pass", 3000, 40, 0.05},
-      {"stripes", 60, 9000, 0.03},
+      {"one pass, long lines", 60, 9000, 0.03},
       {"bands", 9000, 30001, 0.0004},
+      {"bands, counted by lines", 100, 12345, 0.09},
       {"bands, mostly empty", 5, 3000000, 0.00002},
       {"two columns", 50, 2, 1.0},
-      {"stripes, beyond the cache", 700, 8000, 0.045},
-      {"bands, beyond the cache", 31000, 2000, 0.004},
       {"bands, more rows than a key holds", 500000, 2200000, 2e-9},
   };
   test_random random = {3};
@@ -50,6 +49,7 @@ Test(transposing, each_method_keeps_every_entry) {
       test_set_note("%s, %s", shapes[shape].method, spw_type_name(type));
       spw_context *context = test_cpu_context(SPW_ISA_PORTABLE, 1 + (int)type % 3, 16);
       context->narrow_limit = test_chance(&random, 0.3) ? 10 : INT32_MAX;
+      context->cache_bytes = test_chance(&random, 0.5) ? 0 : context->cache_bytes;
       spw_tensor *source = test_random_tensor(
           &random, context,
           (test_matrix){SPW_FORMAT_CSR, type, shapes[shape].rows, shapes[shape].columns,
@@ -66,6 +66,7 @@ Test(transposing, each_method_keeps_every_entry) {
 Test(transposing, a_band_goes_in_one_pass) {
   for (int threads = 1; threads <= 5; threads += 2) {
     spw_context *context = test_cpu_context(SPW_ISA_PORTABLE, threads, 16);
+    context->cache_bytes = 0;
     const spw_generator band = {20000,        25000,         0.0004, 1, SPW_STRUCTURE_BANDED,
                                 SPW_TYPE_F32, SPW_FORMAT_CSR};
     spw_tensor *source = NULL;
