@@ -49,14 +49,6 @@ spw_status spw_isa_choose(spw_isa *isa) {
   return SPW_FAIL(SPW_ERROR_ARGUMENT, "SPWIN_ISA is '%s'; use avx512, avx2 or portable", forced);
 }
 
-bool spw_cpu_is_amd(void) {
-#ifdef __x86_64__
-  return __builtin_cpu_is("amd");
-#else
-  return false;
-#endif
-}
-
 bool spw_pext_is_slow;
 
 #ifdef __x86_64__

@@ -16,8 +16,6 @@ const char *spw_isa_name(spw_isa isa);
 
 void spw_cpu_name(char *name, size_t capacity);
 
-bool spw_cpu_is_amd(void);
-
 /* Before Zen 3, AMD's pext and pdep are microcode, and take hundreds of cycles. Tests change it. */
 extern bool spw_pext_is_slow;
 

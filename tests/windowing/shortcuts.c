@@ -2,6 +2,7 @@
 #include "tests/support/support.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct contexts {
   spw_context *cpu, *reference;
@@ -46,15 +47,19 @@ static spw_tensor *with_fill(spw_context *context, spw_tensor *tensor, double fi
   return filled;
 }
 
-/* Blocks are long enough for whole tiles, and the smaller ones are also streamed. */
+/* Blocks are long enough for whole tiles, and the smaller ones are also streamed. The fused loop
+ * itself expands only with zeros. */
 static void check_pairs(contexts with) {
   static const spw_type types[] = {SPW_TYPE_I32, SPW_TYPE_I64, SPW_TYPE_F32, SPW_TYPE_F64};
   static const char *const windows[] = {"", "[1:-1, 1:-1]", "[::2, 500:]"};
   test_random random = {5};
-  for (size_t type = 0; type < SPW_COUNT_OF(types); type++) {
+  for (size_t draw = 0; draw < 2 * SPW_COUNT_OF(types); draw++) {
+    const size_t type = draw / 2;
     const test_matrix matrix = {SPW_FORMAT_CSR, types[type], 20, 2000, 0.2, .special = 0.02};
-    spw_tensor *a = with_fill(with.cpu, test_random_tensor(&random, with.cpu, matrix), 3);
-    spw_tensor *b = with_fill(with.cpu, test_random_tensor(&random, with.cpu, matrix), -2);
+    spw_tensor *a =
+        with_fill(with.cpu, test_random_tensor(&random, with.cpu, matrix), draw % 4 == 1 ? 3 : 0);
+    spw_tensor *b =
+        with_fill(with.cpu, test_random_tensor(&random, with.cpu, matrix), draw % 2 == 1 ? -2 : 0);
     for (const char *op = "+-*"; *op != '\0'; op++) {
       for (size_t window = 0; window < SPW_COUNT_OF(windows); window++) {
         char text[64];
@@ -162,6 +167,76 @@ static void check_matching(contexts with) {
   }
 }
 
+/* B lies within A, or does but for one entry, which may be anywhere in a block. */
+static void check_subsets(contexts with) {
+  static const char *const texts[] = {"A + B", "B - A", "A[:, 3:] * B[:, 3:]",
+                                      "(B + B[::-1]) + (B > A)"};
+  static const spw_type types[] = {SPW_TYPE_F64, SPW_TYPE_F32, SPW_TYPE_I16};
+  static const double shares[] = {0.002, 0.5, 0.97, 0.1};
+  test_random random = {9};
+  for (int draw = 0; draw < 48; draw++) {
+    test_matrix matrix = {SPW_FORMAT_CSR, types[draw % 3], 1 + test_below(&random, 30), 400,
+                          .density = 0.2};
+    spw_binding bindings[] = {{"A", test_random_tensor(&random, with.cpu, matrix)}, {"B", NULL}};
+    matrix.density = shares[draw / 3 % 4];
+    bindings[1].tensor = test_random_tensor(&random, with.cpu, matrix);
+    spw_tensor *b = NULL, *same = NULL;
+    ASSERT_OK(spw_eval(with.reference, "B * (A != 0)", bindings, 2, SPW_FORMAT_AUTO, &b));
+    char text[64];
+    (void)snprintf(text, sizeof text, "B[%d, %d] = 7",
+                   draw % 8 == 1   ? 0
+                   : draw % 8 == 3 ? -1
+                                   : (int)test_below(&random, matrix.rows),
+                   draw % 8 == 1   ? 0
+                   : draw % 8 == 3 ? -1
+                                   : (int)test_below(&random, 400));
+    ASSERT_OK(draw % 2 == 0 ? SPW_OK
+                            : spw_eval(with.reference, text, &(spw_binding){"B", b}, 1,
+                                       SPW_FORMAT_AUTO, &same));
+    test_scale(with.cpu, draw % 5 < 2 ? 300 : 5000);
+    for (size_t k = 0; k < SPW_COUNT_OF(texts); k++) {
+      test_set_note("%s, draw %d", texts[k], draw);
+      check_text(with, texts[k], bindings[0].tensor, b);
+    }
+    spw_tensor_free(same);
+    spw_tensor_free(b);
+    spw_tensor_free(bindings[0].tensor);
+    spw_tensor_free(bindings[1].tensor);
+  }
+}
+
+/* From lines that are compared within one vector to those that need a bitmap or a radix sort. */
+static void check_shuffled_lines(contexts with) {
+  static const struct {
+    int64_t width;
+    double length;
+  } sizes[] = {{50, 3}, {50, 12}, {300, 40}, {300, 200}, {1 << 19, 500}, {3000, 1500}};
+  test_random random = {10};
+  for (size_t size = 0; size < SPW_COUNT_OF(sizes); size++) {
+    const int64_t width = sizes[size].width;
+    const test_matrix matrix = {
+        SPW_FORMAT_CSR,        SPW_TYPE_F32, 6, width, sizes[size].length / (double)width,
+        .uneven = width < 5000};
+    spw_tensor *a = test_random_tensor(&random, with.cpu, matrix), *got = NULL, *wanted = NULL;
+    int64_t *order = malloc((size_t)width * sizeof *order);
+    for (int64_t k = 0; k < width; k++) {
+      const int64_t other = test_below(&random, k + 1);
+      order[k] = k;
+      order[k] = order[other];
+      order[other] = k;
+    }
+    const spw_view shuffled = {a, .columns = spw_list(order, width - 1)};
+    test_set_note("%ld columns", (long)width);
+    ASSERT_OK(spw_binary(with.cpu, "+", shuffled, shuffled, &got));
+    ASSERT_OK(spw_binary(with.reference, "+", shuffled, shuffled, &wanted));
+    test_assert_same(got, wanted);
+    free(order);
+    spw_tensor_free(a);
+    spw_tensor_free(got);
+    spw_tensor_free(wanted);
+  }
+}
+
 static void check_on(spw_isa isa, void (*check)(contexts)) {
   const contexts with = {test_cpu_context(isa, 3, 500), test_context(SPW_BACKEND_REFERENCE)};
   check(with);
@@ -173,6 +248,8 @@ static void check_on(spw_isa isa, void (*check)(contexts)) {
 #define SHORTCUT_TESTS(name, isa)                                                                  \
   Test(shortcuts, name##_fuses_a_pair) { check_on(isa, check_pairs); }                             \
   Test(shortcuts, name##_matches_without_merging) { check_on(isa, check_matching); }               \
+  Test(shortcuts, name##_finds_a_subset) { check_on(isa, check_subsets); }                         \
+  Test(shortcuts, name##_sorts_shuffled_lines) { check_on(isa, check_shuffled_lines); }            \
   Test(shortcuts, name##_drops_a_lone_zero) { check_on(isa, check_cancellation); }                 \
   Test(shortcuts, name##_stages_short_lines) { check_on(isa, check_short_lines); }
 

@@ -16,7 +16,7 @@ typedef struct team_state {
   /* One allocation for all workers, so that they do not queue for the pool, and each finds the
    * memory of its last call in its own cache. */
   char *scratch;
-  int64_t scratch_bytes; /* for each */
+  int64_t arena_bytes, worker_bytes; /* each has one arena or two, and then its tiles */
 
   atomic_int_fast64_t claimed; /* on demand: blocks taken, after each worker's first */
 } team_state;
@@ -93,23 +93,19 @@ static spw_status work(void *argument, int number, int team) {
   team_state *shared = argument;
   const spw_pass *pass = shared->pass;
   spw_background background; /* too large to clear */
-  background.into_first_level = spw_cpu_is_amd();
   memset(background.stores, 0, sizeof background.stores);
   spw_worker worker = {.pass = pass, .number = number, .team = team, .background = &background};
-  char *memory = shared->scratch + number * shared->scratch_bytes;
-  const int64_t for_deferred = pass->defers_stores ? shared->scratch_bytes / 2 : 0;
-  worker.scratch = spw_arena_over(memory + for_deferred, shared->scratch_bytes - for_deferred);
+  char *memory = shared->scratch + number * shared->worker_bytes;
   if (pass->defers_stores) {
-    worker.deferred = spw_arena_over(memory, for_deferred);
+    worker.deferred = spw_arena_over(memory, shared->arena_bytes);
+    memory += shared->arena_bytes;
   }
-  spw_status status = spw_tiles_create(pass, &worker.tiles);
-  if (status == SPW_OK) {
-    status = do_blocks(&worker, shared);
-  }
+  worker.scratch = spw_arena_over(memory, shared->arena_bytes);
+  worker.tiles = spw_tiles_over(pass, memory + shared->arena_bytes);
+  const spw_status status = do_blocks(&worker, shared);
   if (pass->streams) {
     pass->bytes->fence();
   }
-  spw_release(worker.tiles);
   spw_arena_destroy(&worker.scratch);
   spw_arena_destroy(&worker.deferred);
   return status;
@@ -117,9 +113,10 @@ static spw_status work(void *argument, int number, int team) {
 
 spw_status spw_run_blocks(const spw_pass *pass, spw_block_loop *loop) {
   const int64_t bytes = SCRATCH_UNIT * (2 + loop->block_entries * SCRATCH_PER_ENTRY / SCRATCH_UNIT);
-  team_state shared = {pass, loop, atomic_load(&loop->end),
-                       .scratch_bytes = pass->defers_stores ? 2 * bytes : bytes};
-  shared.scratch = spw_allocate(loop->team, (size_t)shared.scratch_bytes);
+  team_state shared = {pass, loop, atomic_load(&loop->end), .arena_bytes = bytes,
+                       .worker_bytes = (pass->defers_stores ? 2 * bytes : bytes) +
+                                       spw_tiles_bytes(pass->program)};
+  shared.scratch = spw_allocate(loop->team, (size_t)shared.worker_bytes);
   if (shared.scratch == NULL) {
     return SPW_ERROR_MEMORY;
   }

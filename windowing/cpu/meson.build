@@ -24,7 +24,7 @@ library_sources += files(
   'select/prefetch.c',
   'select/selected_values.c',
   'select/selection.c',
-  'select/whole_lines.c',
+  'select/alike.c',
   'shortcuts.c',
 )
 library_templates += files(

@@ -8,7 +8,6 @@ void spw_writer_begin(spw_writer *writer, const spw_context *context, int team, 
                       const spw_layout *result, int64_t first) {
   writer->result = result;
   writer->streaming = NULL;
-  writer->background.into_first_level = false;
   spw_prefetch_clear(&writer->background);
   writer->next = writer->written = first;
   writer->value_size = spw_type_size(type);

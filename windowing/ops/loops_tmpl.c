@@ -4,6 +4,7 @@
 #include "windowing/ops/loops.h"
 
 #include "formats/types.h"
+#include "src/specialise.h"
 
 #include <math.h>
 #include <string.h>
@@ -43,6 +44,33 @@ BINARY(pow) BINARY(atan2) BINARY(hypot)
 #define CALL_3(function, first, other)                                                             \
   function(((const first *)a)[i], ((const other *)b)[i], ((const other *)c)[i])
 
+    /* For AVX2, GCC narrows 8-byte outcomes to bytes with slow shuffles across the halves of a
+     * vector. So such loops leave their outcomes wide, and this packs them. */
+    enum {
+      NARROWED = 32
+    };
+#if defined(__AVX2__) && !defined(__AVX512F__)
+#define NARROWS(result, first) (sizeof(result) == 1 && sizeof(first) == 8)
+
+SPW_INLINE void narrow_to_bytes(void *to, const uint64_t *wide) {
+  __m256i words[NARROWED / 8];
+  for (int k = 0; k < NARROWED / 8; k++) {
+    words[k] = _mm256_packus_epi32(_mm256_loadu_si256((const void *)(wide + 8 * k)),
+                                   _mm256_loadu_si256((const void *)(wide + 8 * k + 4)));
+  }
+  const __m256i bytes =
+      _mm256_permute4x64_epi64(_mm256_packus_epi16(_mm256_packus_epi32(words[0], words[1]),
+                                                   _mm256_packus_epi32(words[2], words[3])),
+                               0xD8);
+  /* Pairs of outcomes are still in the order of the halves that they came from. */
+  const __m128i order = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+  _mm256_storeu_si256(to, _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(order)));
+}
+#else
+#define NARROWS(result, first) false
+#define narrow_to_bytes(to, wide) (void)(wide)
+#endif
+
 /* clang-format off */
 #define DEFINE_LOOP(name, function, arity, result, first, other, length)                           \
   static inline void name(void *restrict out, const void *const *arguments, size_t count) {        \
@@ -50,21 +78,28 @@ BINARY(pow) BINARY(atan2) BINARY(hypot)
     const void *b = arguments[arity > 1 ? 1 : 0];                                                  \
     const void *c = arguments[arity - 1];                                                          \
     (void)b, (void)c, (void)count;                                                                 \
-    for (size_t i = 0; i < (length); i++) {                                                        \
+    size_t done = 0;                                                                               \
+    for (; NARROWS(result, first) && done + NARROWED <= (length); done += NARROWED) {              \
+      uint64_t wide[NARROWED];                                                                     \
+      _Pragma("omp simd") for (size_t i = done; i < done + NARROWED; i++) {                        \
+        const union { result value; uint8_t byte; } own = {CALL_##arity(function, first, other)};  \
+        wide[i - done] = own.byte;                                                                 \
+      }                                                                                            \
+      narrow_to_bytes((char *)out + done, wide);                                                   \
+    }                                                                                              \
+    for (size_t i = done; i < (length); i++) {                                                     \
       ((result *)out)[i] = CALL_##arity(function, first, other);                                   \
     }                                                                                              \
   }
-    /* clang-format on */
+/* clang-format on */
 
-    /* ---- Functions of the maths library ---------------------------------------------------------
-     */
+/* ---- Functions of the maths library ---------------------------------------------------------
+ */
 
-    /* A vector function rounds differently from its scalar twin, which a compiler would call for
-     * the remainder of a loop. So ops that may call one run in whole batches, the last of them
-     * padded. */
-    enum {
-      BATCH = 32
-    };
+/* A vector function rounds differently from its scalar twin, which a compiler would call for
+ * the remainder of a loop. So ops that may call one run in whole batches, the last of them
+ * padded. */
+enum { BATCH = 32 };
 
 static __attribute__((noinline)) void run_in_batches(spw_loop batch, size_t size, int arity,
                                                      char *out, const void *const *arguments,

@@ -11,7 +11,10 @@
 #endif
 #define PAIRS(Y) PAIR_TYPES(Y, add) PAIR_TYPES(Y, subtract) PAIR_TYPES(Y, multiply)
 
-SPW_INLINE lanes take_next(const char **next) {
+SPW_INLINE lanes take_next(bool expands, uint64_t word, int first, const char **next) {
+  if (expands) {
+    return lanes_expand(word, first, next, lanes_splat(0));
+  }
   *next += sizeof(lanes);
   return lanes_load(*next - sizeof(lanes));
 }
@@ -21,30 +24,28 @@ typedef lanes lane_op(lanes left, lanes right);
 /* Clears the lanes of `unseen` in which `outcome` equals `wanted`. */
 typedef lanes lane_watch(lanes unseen, lanes outcome, lanes wanted);
 
-SPW_INLINE bool apply_to_pair(lane_op *apply, lane_watch *watch, bool expands, bool streams,
-                              lane *restrict to, const spw_stored_values pair[2], spw_span entries,
+SPW_INLINE bool apply_to_pair(lane_op *apply, lane_watch *watch, bool expands_left,
+                              bool expands_right, bool streams, lane *restrict to,
+                              const spw_stored_values pair[2], spw_span entries,
                               const void *watched, spw_background *background) {
-  const lanes wanted = watch != NULL ? splat_fill(watched) : lanes_splat(0);
+  const lanes wanted = splat_fill(watched);
   lanes unseen = lanes_splat(1);
   const char *next[] = {pair[0].values, pair[1].values};
   const uint64_t *bits[] = {pair[0].present, pair[1].present};
-  const lanes fills[] = {splat_fill(pair[0].fill), splat_fill(pair[1].fill)};
   for (int64_t first = entries.first; first < entries.end; first += 64, to += 64) {
-    if (expands || streams) { /* otherwise the loop is too short to hide them */
+    if (expands_left || expands_right || streams) { /* else the loop is too short to hide them */
       spw_prefetch_step(background);
       spw_prefetch_step(background);
     }
-    const uint64_t words[] = {expands ? spw_bits_read(bits[0], first) : UINT64_MAX,
-                              expands ? spw_bits_read(bits[1], first) : UINT64_MAX};
+    const uint64_t words[] = {expands_left ? spw_bits_read(bits[0], first) : 0,
+                              expands_right ? spw_bits_read(bits[1], first) : 0};
 #pragma GCC unroll 16
     for (int k = 0; k < 64; k += LANES) {
-      const lanes left = expands ? expand_next(&next[0], words[0] >> k & ALL_LANES, fills[0])
-                                 : take_next(&next[0]);
-      const lanes right = expands ? expand_next(&next[1], words[1] >> k & ALL_LANES, fills[1])
-                                  : take_next(&next[1]);
-      const lanes outcome = apply(left, right);
+      const lanes outcome = apply(take_next(expands_left, words[0], k, &next[0]),
+                                  take_next(expands_right, words[1], k, &next[1]));
       (streams ? lanes_stream : lanes_store)(to + k, outcome);
-      unseen = watch != NULL ? watch(unseen, outcome, wanted) : unseen;
+      unseen = watch(unseen, outcome, wanted);
+      LANES_KEEP(unseen);
     }
   }
   return lanes_odd(unseen) != ALL_LANES;
@@ -54,13 +55,14 @@ SPW_INLINE bool apply_to_pair(lane_op *apply, lane_watch *watch, bool expands, b
 SPW_INLINE bool apply_in_any_case(lane_op *apply, lane_watch *watch, void *to, bool streams,
                                   const spw_stored_values pair[2], spw_span entries,
                                   const void *watched, spw_background *background) {
-#define APPLY(watch, expands)                                                                      \
-  (streams ? apply_to_pair(apply, watch, expands, true, to, pair, entries, watched, background)    \
-           : apply_to_pair(apply, watch, expands, false, to, pair, entries, watched, background))
-  if (watched == NULL) {
-    return pair[0].present != NULL ? APPLY(NULL, true) : APPLY(NULL, false);
+#define APPLY(left, right)                                                                         \
+  (streams                                                                                         \
+       ? apply_to_pair(apply, watch, left, right, true, to, pair, entries, watched, background)    \
+       : apply_to_pair(apply, watch, left, right, false, to, pair, entries, watched, background))
+  if (pair[0].present == NULL) {
+    return pair[1].present != NULL ? APPLY(false, true) : APPLY(false, false);
   }
-  return pair[0].present != NULL ? APPLY(watch, true) : APPLY(watch, false);
+  return pair[1].present != NULL ? APPLY(true, true) : APPLY(true, false);
 #undef APPLY
 }
 

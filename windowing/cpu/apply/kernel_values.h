@@ -7,29 +7,30 @@
 #include "windowing/cpu/simd/kernels.h"
 #include "windowing/cpu/simd/lanes.h"
 
-SPW_INLINE lanes expand_next(const char **next, unsigned mask, lanes fill) {
-  const lanes expanded = lanes_expand(mask, *next, fill);
-  *next += lanes_count(mask) * sizeof(lane);
-  return expanded;
-}
-
 SPW_INLINE lanes splat_fill(const void *fill) {
   lane bits = 0;
   memcpy(&bits, fill, sizeof bits);
   return lanes_splat(bits);
 }
 
-static void expand(void *to, const void *from, const uint64_t *bits, int64_t count,
-                   const void *fill, spw_background *background) {
-  const lanes fills = splat_fill(fill);
-  const char *next = from;
+SPW_INLINE void expand_with(lanes fill, lane *to, const char *next, const uint64_t *bits,
+                            int64_t count, spw_background *background) {
   for (int64_t first = 0; first < count; first += 64) {
     spw_prefetch_step(background);
     const uint64_t word = bits[first / 64];
 #pragma GCC unroll 16
     for (int k = 0; k < 64; k += LANES) {
-      lanes_store((lane *)to + first + k, expand_next(&next, word >> k & ALL_LANES, fills));
+      lanes_store(to + first + k, lanes_expand(word, k, &next, fill));
     }
+  }
+}
+
+static void expand(void *to, const void *from, const uint64_t *bits, int64_t count,
+                   const void *fill, spw_background *background) {
+  if (memcmp(fill, &(lane){0}, sizeof(lane)) == 0) {
+    expand_with(lanes_splat(0), to, from, bits, count, background);
+  } else {
+    expand_with(splat_fill(fill), to, from, bits, count, background);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include "formats/types.h"
 #include "src/arithmetic.h"
-#include "src/memory.h"
 #include "windowing/cpu/apply/values.h"
 
 #include <string.h>
@@ -26,25 +25,34 @@ struct spw_tiles {
   slot slots[];
 };
 
-spw_status spw_tiles_create(const spw_pass *pass, spw_tiles **tiles) {
-  const spw_program *program = pass->program;
-  const int64_t result_size = (int64_t)spw_type_size(program->result.type);
-  int64_t entry_bytes = 0;
+static int64_t entry_bytes(const spw_program *program) {
+  int64_t bytes = 0;
   for (int number = 0; number < program->step_count; number++) {
-    entry_bytes += (int64_t)spw_type_size(program->steps[number].type);
+    bytes += (int64_t)spw_type_size(program->steps[number].type);
   }
-  const int64_t length =
-      spw_clamp(ALL_TILES_BYTES / spw_max(entry_bytes, 1) / 64 * 64, 128, LONGEST_TILE);
-  const int64_t header =
-      spw_divide_up((int64_t)(sizeof(spw_tiles) + program->step_count * sizeof(slot)),
-                    SPW_CACHE_LINE) *
-      SPW_CACHE_LINE;
-  spw_tiles *created = spw_allocate(
-      header + length * (entry_bytes + result_size + SPW_LARGEST_VALUE) + SPW_CACHE_LINE, 1);
-  if (created == NULL) {
-    return SPW_ERROR_MEMORY;
-  }
-  char *memory = (char *)created + header;
+  return bytes;
+}
+
+static int64_t tile_length(int64_t bytes_per_entry) {
+  return spw_clamp(ALL_TILES_BYTES / spw_max(bytes_per_entry, 1) / 64 * 64, 128, LONGEST_TILE);
+}
+
+static int64_t header_bytes(const spw_program *program) {
+  const int64_t bytes = (int64_t)(sizeof(spw_tiles) + program->step_count * sizeof(slot));
+  return spw_divide_up(bytes, SPW_CACHE_LINE) * SPW_CACHE_LINE;
+}
+
+int64_t spw_tiles_bytes(const spw_program *program) {
+  const int64_t bytes = entry_bytes(program);
+  return header_bytes(program) + tile_length(bytes) * (bytes + 2 * SPW_LARGEST_VALUE) +
+         SPW_CACHE_LINE;
+}
+
+spw_tiles *spw_tiles_over(const spw_pass *pass, void *room) {
+  const spw_program *program = pass->program;
+  const int64_t length = tile_length(entry_bytes(program));
+  spw_tiles *created = room;
+  char *memory = (char *)created + header_bytes(program);
   for (int number = 0; number < program->step_count; number++) {
     const spw_step *step = &program->steps[number];
     slot *mine = &created->slots[number];
@@ -60,8 +68,7 @@ spw_status spw_tiles_create(const spw_pass *pass, spw_tiles **tiles) {
   created->length = length;
   created->joined = memory;
   created->outgoing = memory + length * SPW_LARGEST_VALUE;
-  *tiles = created;
-  return SPW_OK;
+  return created;
 }
 
 /* The input's next `count` values as one array: in place if they are in one run, else in `spare`.
@@ -85,11 +92,11 @@ static const void *take(slot *mine, const spw_input *input, int64_t count, char 
   return spare;
 }
 
-static spw_stored_values take_stored(const spw_pass *pass, const spw_step *step, slot *mine,
-                                     const spw_input *input, spw_span entries, char *spare) {
+static spw_stored_values take_stored(const spw_pass *pass, slot *mine, const spw_input *input,
+                                     spw_span entries, char *spare) {
   const int64_t count = input->present != NULL ? pass->bytes->count_bits(input->present, entries)
                                                : spw_span_length(entries);
-  return (spw_stored_values){take(mine, input, count, spare), input->present, &step->fill};
+  return (spw_stored_values){take(mine, input, count, spare), input->present};
 }
 
 static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw_input *input,
@@ -106,9 +113,9 @@ static void load(spw_worker *worker, const spw_step *step, slot *mine, const spw
     return;
   }
   const spw_stored_values stored = take_stored(
-      worker->pass, step, mine, input, (spw_span){first, first + count}, worker->tiles->joined);
+      worker->pass, mine, input, (spw_span){first, first + count}, worker->tiles->joined);
   spw_values_expand(worker->pass->context->isa, mine->size, mine->tile, stored.values,
-                    stored.present + first / 64, count, stored.fill, worker->background);
+                    stored.present + first / 64, count, &step->fill, worker->background);
   mine->values = mine->tile;
 }
 
@@ -193,13 +200,25 @@ static spw_status find_pair(spw_worker *worker, const spw_input *inputs, bool ex
   for (int k = 0; k < 2; k++) {
     const spw_step *step = &program->steps[arguments[k]];
     slot *mine = &worker->tiles->slots[arguments[k]];
-    pair[k] =
-        !expands ? (spw_stored_values){mine->values, NULL, &step->fill}
-        : k > 0 && arguments[1] == arguments[0]
-            ? pair[0]
-            : take_stored(worker->pass, step, mine, &inputs[step->operand], entries, mine->tile);
+    pair[k] = !expands ? (spw_stored_values){mine->values, NULL}
+              : k > 0 && arguments[1] == arguments[0]
+                  ? pair[0]
+                  : take_stored(worker->pass, mine, &inputs[step->operand], entries, mine->tile);
   }
   return SPW_OK;
+}
+
+/* Whether the pair's loop takes the operands as they are stored. It expands them with zeros. */
+static bool pair_expands(const spw_pass *pass, const spw_input *inputs) {
+  bool expands = spw_pass_is_one_pair(pass);
+  for (int number = 0; expands && number < pass->program->operand_count; number++) {
+    const spw_step *load = &pass->program->steps[number];
+    const spw_input *input = &inputs[load->operand];
+    expands =
+        input->values != NULL &&
+        (input->present == NULL || spw_value_has_no_bits(&load->fill, spw_type_size(load->type)));
+  }
+  return expands;
 }
 
 /* The pair's loop writes groups of 64 values, and streams whole cache lines. The values at either
@@ -209,12 +228,11 @@ static spw_status apply_pair(spw_worker *worker, const spw_input *inputs, int64_
   const spw_pass *pass = worker->pass;
   const spw_program *program = pass->program;
   const spw_step *last = &program->steps[program->step_count - 1];
-  const void *watched = pass->dropping == SPW_WATCHES_FOR_FILL ? &last->fill : NULL;
-  const bool expands = spw_pass_is_one_pair(pass) && inputs[0].present != NULL &&
-                       inputs[program->operand_count - 1].present != NULL;
+  const bool watches = pass->dropping == SPW_WATCHES_FOR_FILL, expands = pair_expands(pass, inputs);
   spw_tiles *tiles = worker->tiles;
   const size_t size = spw_type_size(last->type);
-  const int64_t head = streams ? (int64_t)(-(uintptr_t)out % SPW_CACHE_LINE / size) : 0;
+  const bool aligns = streams || (expands && count > tiles->length);
+  const int64_t head = aligns ? (int64_t)(-(uintptr_t)out % SPW_CACHE_LINE / size) : 0;
   for (int64_t first = 0, length = 0; first < count && !worker->met_fill; first += length) {
     const int64_t rest = count - first;
     length = first < head ? spw_min(head, rest)
@@ -225,9 +243,10 @@ static spw_status apply_pair(spw_worker *worker, const spw_input *inputs, int64_
     SPW_TRY(find_pair(worker, inputs, expands, entries, pair));
     char *to = out + (size_t)first * size;
     if (length >= 64) {
-      worker->met_fill = pass->pair(to, streams, pair, entries, watched, worker->background);
+      worker->met_fill =
+          pass->pair(to, streams, pair, entries, &last->fill, worker->background) && watches;
     } else {
-      pass->pair(tiles->outgoing, false, pair, entries, NULL, worker->background);
+      pass->pair(tiles->outgoing, false, pair, entries, &last->fill, worker->background);
       memcpy(to, tiles->outgoing, (size_t)length * size);
       watch(worker, to, length);
     }
@@ -243,9 +262,7 @@ static bool suits_pair(const spw_pass *pass, const spw_input *inputs, bool strea
   for (int k = 0; k < pass->program->operand_count; k++) {
     with_bits += inputs[k].present != NULL;
   }
-  return pass->pair != NULL &&
-         (with_bits == 0 || !streams ||
-          (spw_pass_is_one_pair(pass) && with_bits == pass->program->operand_count));
+  return pass->pair != NULL && (with_bits == 0 || !streams || pair_expands(pass, inputs));
 }
 
 spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t count, void *out,
@@ -262,6 +279,12 @@ spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t 
     return apply_pair(worker, inputs, count, out, streams);
   }
   const size_t size = tiles->slots[program->step_count - 1].size;
+  if (streams && program->step_count == 1 && inputs->runs == NULL && inputs->present == NULL &&
+      inputs->values != NULL) {
+    pass->bytes->stream(out, inputs->values, (size_t)count * size, worker->background);
+    watch(worker, inputs->values, count);
+    return SPW_OK;
+  }
   char *to = out;
   size_t waiting = 0; /* bytes at the front of `outgoing`, short of a cache line of `out` */
   for (int64_t first = 0; first < count && !worker->met_fill; first += tiles->length) {

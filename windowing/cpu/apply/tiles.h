@@ -14,8 +14,9 @@ typedef struct spw_input {
   const uint64_t *present; /* NULL for all */
 } spw_input;
 
-/* Free it with spw_release(). */
-spw_status spw_tiles_create(const spw_pass *pass, spw_tiles **tiles);
+/* Lays a worker's tiles out in that many bytes of its memory, on a cache line. */
+int64_t spw_tiles_bytes(const spw_program *program);
+spw_tiles *spw_tiles_over(const spw_pass *pass, void *room);
 
 /* Computes `count` entries from an input for each operand. If `streams`, they go past the cache. */
 spw_status spw_tiles_apply(spw_worker *worker, const spw_input *inputs, int64_t count, void *out,

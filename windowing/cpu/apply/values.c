@@ -23,8 +23,7 @@ SPW_INLINE void fill_with(size_t size, char *restrict to, const void *restrict v
 }
 
 void spw_values_fill(void *to, const void *value, size_t size, int64_t count) {
-  static const spw_value zero;
-  if (memcmp(value, &zero, size) == 0) {
+  if (spw_value_has_no_bits(value, size)) {
     memset(to, 0, (size_t)count * size);
   } else {
     SPW_WITH_SIZE(size, fill_with, to, value, count);

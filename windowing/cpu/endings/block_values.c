@@ -39,12 +39,14 @@ static spw_status check_runs(spw_worker *worker, const spw_pattern *pattern) {
   const spw_layout *layout = &operand->storage->layout;
   const spw_span shown = spw_index_span(operand, pattern->block.places);
   const spw_selection *selection = pattern->unmerged;
-  int64_t within = 0;
+  const spw_lane_kernels *kernels =
+      spw_lane_kernels_for(worker->pass->context->isa, (size_t)layout->index_bits);
   for (const spw_span *run = selection->runs; run < selection->runs + selection->run_count; run++) {
-    within += spw_lane_kernels_for(worker->pass->context->isa, (size_t)layout->index_bits)
-                  ->count_within(layout->indices, *run, shown, worker->background);
+    if (kernels->coverage(layout->indices, *run, shown, worker->background) != SPW_SHOWS_ALL) {
+      return spw_fail_changed_pattern();
+    }
   }
-  return within == pattern->count ? SPW_OK : spw_fail_changed_pattern();
+  return SPW_OK;
 }
 
 /* For a program that only loads an operand, whose arrays the kernels then read where they are. */

@@ -17,8 +17,9 @@
 
 #include <string.h>
 
-/* A group clears and folds a result for every place, so it must have several entries for each. */
-enum { ENTRIES_PER_PLACE = 12, MOST_GROUPS = 64 };
+/* A group clears and folds a result for every place, so it must have several entries for each. A
+ * second group pays sooner, since it lets a second thread work at all. */
+enum { ENTRIES_PER_PLACE = 12, ENTRIES_PER_PLACE_FOR_TWO = 5, MOST_GROUPS = 64 };
 
 typedef struct reduction {
   const spw_folding *how;
@@ -273,8 +274,9 @@ static int64_t choose_group(const spw_pass *pass, const spw_folding *how,
                             const spw_partition *partition) {
   const spw_layout *result = &pass->program->result;
   const bool is_exact = result->type == SPW_TYPE_I64 || spw_fold_is_extreme(how->fold);
-  const int64_t most =
-      spw_clamp((int64_t)partition->work / ENTRIES_PER_PLACE / result->width, 1, MOST_GROUPS);
+  const int64_t per_place = (int64_t)partition->work / result->width;
+  const int64_t most = spw_clamp(per_place / ENTRIES_PER_PLACE,
+                                 per_place >= ENTRIES_PER_PLACE_FOR_TWO ? 2 : 1, MOST_GROUPS);
   const int64_t groups =
       is_exact ? spw_min(most, partition->team) : INT64_C(1) << (spw_bits_below(most + 1) - 1);
   return spw_divide_up(partition->count, groups);

@@ -16,7 +16,7 @@
 #include "windowing/cpu/merge/matching.h"
 #include "windowing/cpu/output.h"
 
-enum { SPARE_ENTRIES = 64, BLOCKS_PER_THREAD_IF_SMALL = 8 };
+enum { SPARE_ENTRIES = 64, BLOCKS_PER_THREAD_IF_SMALL = 8, FEWEST_OFFSETS_STREAMED = 128 };
 
 typedef struct store {
   spw_block_loop loop;
@@ -30,6 +30,7 @@ typedef struct store {
 typedef struct prepared {
   const void *indices;
   void *values;
+  void *offsets; /* only room, in which to shift them before they are streamed */
 } prepared;
 
 /* Publishes the block's count as soon as it is known. */
@@ -69,6 +70,11 @@ static spw_status prepare_pattern(spw_worker *worker, spw_pattern *pattern, cons
   const spw_pass *pass = worker->pass;
   SPW_TRY(ends_lines(pattern, out) ? spw_pattern_find_ends(worker, pattern) : SPW_OK);
   SPW_TRY(pattern->unmerged != NULL ? spw_pattern_find_places(worker, pattern) : SPW_OK);
+  const int64_t lines = spw_span_length(pattern->block.lines);
+  if (pass->streams && lines >= FEWEST_OFFSETS_STREAMED) {
+    early->offsets = spw_arena_take(&worker->scratch, lines, (size_t)out->index_bits / 8);
+    SPW_TRY(early->offsets != NULL ? SPW_OK : SPW_ERROR_MEMORY);
+  }
   if (pattern->unmerged != NULL && pattern->places.shift == 0 &&
       pattern->places.bits == out->index_bits) {
     early->indices = pattern->places.items;
@@ -90,12 +96,17 @@ static void write_pattern(spw_worker *worker, const spw_assembly *assembly, cons
                           spw_layout *out) {
   const spw_pattern *pattern = &assembly->pattern;
   const spw_span lines = pattern->block.lines;
+  const size_t size = (size_t)out->index_bits / 8;
+  char *offsets = (char *)out->offsets + (size_t)(lines.first + 1) * size;
   if (ends_lines(pattern, out)) {
-    spw_indices_copy(out->offsets, out->index_bits, lines.first + 1, pattern->ends.items,
-                     pattern->ends.bits, 0, spw_span_length(lines),
+    spw_indices_copy(early->offsets != NULL ? early->offsets : offsets, out->index_bits, 0,
+                     pattern->ends.items, pattern->ends.bits, 0, spw_span_length(lines),
                      pattern->ends.shift + assembly->offset);
   }
-  const size_t size = (size_t)out->index_bits / 8;
+  if (early->offsets != NULL) {
+    worker->pass->bytes->stream(offsets, early->offsets, (size_t)spw_span_length(lines) * size,
+                                NULL);
+  }
   char *to = (char *)out->indices + (size_t)assembly->offset * size;
   if (early->indices != NULL) {
     spw_output_write(worker, SPW_RESULT_INDICES, to, early->indices, (size_t)pattern->count * size);

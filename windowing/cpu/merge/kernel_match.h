@@ -4,6 +4,9 @@
  * moves on in the list whose vector ends lower. The steps thus follow a merge of the vectors' last
  * keys, and are split into parts as in kernel_merge.h. Nothing is sorted, and only the few pairs of
  * vectors that share a key are looked at again. */
+#ifndef SPW_CPU_KERNEL_MATCH_H
+#define SPW_CPU_KERNEL_MATCH_H
+
 #include "windowing/cpu/merge/kernel_merge.h"
 #include "windowing/cpu/select/kernel_keys.h"
 
@@ -62,3 +65,5 @@ static int64_t match(const spw_keys *left, const spw_keys *right, int64_t limit,
   }
   return count;
 }
+
+#endif

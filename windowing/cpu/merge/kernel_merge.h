@@ -1,8 +1,8 @@
 /* The merge of two rising lists of keys, with no branch that depends on them.
  *
  * 1. Tag: keys of the right list get their spare bit set, so no two keys are equal.
- * 2. Sort: the lane-wise minimum of a vector from one list and a reversed vector from the other is
- *    the next vector of the outcome, in bitonic order. The comparison alone tells how far each list
+ * 2. Sort: the lane-wise minimum of the next keys of one list and those of the other, reversed, is
+ *    the next keys of the outcome, in bitonic order. The comparison alone tells how far each list
  *    has advanced, so the sorting network is off the critical path. Several parts of the
  *    outcome are merged side by side, to hide what latency is left.
  * 3. Fold: a key that both lists hold now stands twice, untagged and then tagged. Drop the first,
@@ -15,15 +15,15 @@
 #include "windowing/cpu/simd/kernels.h"
 #include "windowing/cpu/simd/lanes.h"
 
-enum { PARTS = 4 };
+enum { PARTS = 4, KEYS_PER_STEP = 2 * LANES };
 
 #define END_KEY (LANE_SIGN - 2)
 
 /* Ends a list with enough keys above all others that no loop need watch for its end. */
 static const lane *terminated(const spw_keys *keys, lane end) {
   lane *items = keys->items;
-  for (int k = 0; k <= PARTS; k++) {
-    lanes_store(items + keys->count + k * LANES, lanes_splat(end));
+  for (int k = 0; k < spw_max((PARTS + 1) * KEYS_PER_STEP, 64); k += LANES) {
+    lanes_store(items + keys->count + k, lanes_splat(end));
   }
   return items;
 }
@@ -43,26 +43,37 @@ static int64_t share_of(const lane *left, int64_t left_count, const lane *right,
   return share;
 }
 
+/* Writes the next keys of the outcome, and returns how many came from the left list. */
+SPW_INLINE int64_t sort_step(const lane *left, const lane *right, lane *sorted) {
+  const lanes a[] = {lanes_load(left), lanes_load(left + LANES)};
+  const lanes b[] = {lanes_load_reversed(right + LANES) | 1, lanes_load_reversed(right) | 1};
+  const lanes front = lanes_min(a[0], b[0]), back = lanes_min(a[1], b[1]);
+  lanes halves[] = {lanes_min(front, back), lanes_max(front, back)};
+  lanes_sort_bitonic(halves);
+  lanes_store(sorted, halves[0]);
+  lanes_store(sorted + LANES, halves[1]);
+  return (int64_t)lanes_count(lanes_less(a[0], b[0])) + lanes_count(lanes_less(a[1], b[1]));
+}
+
 static void sort_tagged(const spw_keys *left, const spw_keys *right, lane *restrict sorted,
                         spw_background *background) {
   const lane *left_items = terminated(left, END_KEY);
   const lane *right_items = terminated(right, END_KEY);
-  const int64_t length = spw_divide_up(left->count + right->count, PARTS * LANES) * LANES;
+  const int64_t length =
+      spw_divide_up(left->count + right->count, PARTS * KEYS_PER_STEP) * KEYS_PER_STEP;
   int64_t shares[PARTS];
   for (int s = 0; s < PARTS; s++) {
     shares[s] = share_of(left_items, left->count, right_items, right->count, 1, s * length);
   }
-  for (int64_t done = 0; done < length; done += LANES) {
-    if (done % (64 / PARTS) == 0) {
-      spw_background_step(background);
-    }
+  for (int64_t done = 0; done < length; done += KEYS_PER_STEP) {
 #pragma GCC unroll 4
     for (int s = 0; s < PARTS; s++) {
+      if ((done * PARTS + s * KEYS_PER_STEP) % 64 == 0) {
+        spw_background_step(background);
+      }
       const int64_t position = s * length + done;
-      const lanes a = lanes_load(left_items + shares[s]);
-      const lanes b = lanes_reverse(lanes_load(right_items + position - shares[s]) | 1);
-      shares[s] += lanes_count(lanes_less(a, b));
-      lanes_store(sorted + position, lanes_sort_bitonic(lanes_min(a, b)));
+      shares[s] +=
+          sort_step(left_items + shares[s], right_items + position - shares[s], sorted + position);
     }
   }
 }

@@ -4,12 +4,16 @@
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "windowing/cpu/partition/estimate.h"
-#include "windowing/cpu/select/whole_lines.h"
+#include "windowing/cpu/select/alike.h"
 
 #include <math.h>
 
 /* Narrow keys are faster as long as they leave a block this fraction of its work. */
 enum { SMALLEST_BLOCK_FRACTION = 16 };
+
+/* A worker waits for the count of the block before its own, so blocks should take equal times. One
+ * that is far from its share of the work is cut again, this often at most. */
+enum { RETRIES = 3 };
 
 static spw_status append(spw_partition *partition, spw_span lines, spw_span places) {
   if (partition->count == partition->capacity) {
@@ -81,16 +85,18 @@ static spw_status cut_lines(const spw_pass *pass, const spw_estimate *estimate, 
   const spw_program *program = pass->program;
   const int64_t line_count = program->result.lines;
   const spw_span all_places = {0, program->result.width};
-  for (int64_t first = 0; first < line_count;) {
+  for (int64_t first = 0, retries = RETRIES; first < line_count;) {
     const int64_t most = spw_min(line_count - first, pass->most_lines);
     const int64_t count = (double)most < 1.25 * guess ? most : spw_max((int64_t)(guess + 0.5), 1);
     const spw_span lines = {first, first + count};
     double entries = 0;
     const double work = spw_estimate_lines(estimate, pass, lines, &entries);
     guess = (double)count * (4 * work > target ? target / work : 4);
-    if (work > 2 * target && count > 1) {
+    const bool is_uneven = work > 1.25 * target || (work < 0.75 * target && count < most);
+    if ((work > 2 * target && count > 1) || (is_uneven && retries-- > 0)) {
       continue;
     }
+    retries = RETRIES;
     SPW_TRY(work > 3 * target && !pass->keeps_lines_whole && lines_can_be_cut(program)
                 ? cut_line(pass, first, partition)
                 : append(partition, lines, all_places));

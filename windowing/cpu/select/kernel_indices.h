@@ -5,29 +5,31 @@
 #include "windowing/cpu/simd/kernels.h"
 #include "windowing/cpu/simd/lanes.h"
 
-static int64_t count_within(const void *indices, spw_span run, spw_span span,
-                            spw_background *background) {
-  const lane *items = (const lane *)indices + run.first;
-  const int64_t count = spw_span_length(run);
-  const lane first = (lane)span.first, length = (lane)spw_span_length(span);
-  lanes counts = {0};
-  int64_t k = 0, within = 0;
-  for (; k + 64 <= count; k += 64) {
+/* Shifted so that the span starts at the lowest signed number, an index lies in it if it is below
+ * one limit. */
+static spw_coverage coverage(const void *indices, spw_span run, spw_span span,
+                             spw_background *background) {
+  const lane *items = indices;
+  const lane shift = LANE_SIGN - (lane)span.first, limit = LANE_SIGN + (lane)spw_span_length(span);
+  bool shows_any = false, hides_any = false;
+  int64_t k = run.first;
+  for (; k + 64 <= run.end && !(shows_any & hides_any); k += 64) {
     spw_prefetch_step(background);
+    lanes low = lanes_load(items + k) + shift, high = low;
 #pragma GCC unroll 16
-    for (int i = 0; i < 64; i += LANES) {
-      counts += (lanes)(lanes_load(items + k + i) - first < length) & 1;
+    for (int i = LANES; i < 64; i += LANES) {
+      low = lanes_min(low, lanes_load(items + k + i) + shift);
+      high = lanes_max(high, lanes_load(items + k + i) + shift);
     }
+    shows_any |= lanes_less(low, lanes_splat(limit)) != 0;
+    hides_any |= lanes_less(high, lanes_splat(limit)) != ALL_LANES;
   }
-  lane each[LANES];
-  lanes_store(each, counts);
-  for (int i = 0; i < LANES; i++) {
-    within += (int64_t)each[i];
+  for (; k < run.end && !(shows_any & hides_any); k++) {
+    const bool is_shown = (signed_lane)(items[k] + shift) < (signed_lane)limit;
+    shows_any |= is_shown;
+    hides_any |= !is_shown;
   }
-  for (; k < count; k++) {
-    within += items[k] - first < length;
-  }
-  return within;
+  return !hides_any ? SPW_SHOWS_ALL : shows_any ? SPW_SHOWS_SOME : SPW_SHOWS_NONE;
 }
 
 static bool are_equal(spw_shifted left, spw_shifted right, int64_t count,

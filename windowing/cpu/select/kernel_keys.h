@@ -1,57 +1,10 @@
-/* From a matrix's indices to a block's keys, and back. */
+/* Checking and filtering a block's keys, and reading its lines' ends and its places from them. */
 #ifndef SPW_CPU_KERNEL_KEYS_H
 #define SPW_CPU_KERNEL_KEYS_H
 
 #include "src/arithmetic.h"
 #include "windowing/cpu/simd/kernels.h"
 #include "windowing/cpu/simd/lanes.h"
-
-/* A segment is copied in chunks of a fixed length, past its end: the next one overwrites the
- * excess. Short segments then cost one chunk and no mispredicted branch. */
-enum { CHUNK = LANES > 8 ? LANES : 8, SHORT_CHUNK = 4 };
-
-SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void *restrict indices,
-                            int64_t first, lane base) {
-#pragma omp simd
-  for (int k = 0; k < length; k++) {
-    to[k] = (lane)spw_index_get(indices, bits, first + k) * 2 + base;
-  }
-}
-
-SPW_INLINE void stage_lines(int bits, int chunk, const spw_layout *layout, const spw_span *segments,
-                            int64_t lines, bool backward, int64_t origin, spw_keys *keys) {
-  const void *indices = layout->indices;
-  const int64_t chunk_limit = layout->entries - CHUNK;
-  const lane line_step = (backward ? (lane)-1 : 1) << keys->line_shift;
-  lane base = ((lane)(backward ? lines - 1 : 0) << keys->line_shift) - (lane)origin * 2;
-
-  lane *to = keys->items;
-  for (int64_t i = 0; i < lines; i++, base += line_step) {
-    const spw_span segment = segments[i];
-    const int64_t length = segment.end - segment.first;
-    if (__builtin_expect(segment.end <= chunk_limit, 1)) {
-      int64_t done = 0;
-      do {
-        stage_chunk(bits, chunk, to + done, indices, segment.first + done, base);
-        done += chunk;
-      } while (done < length);
-    } else {
-      stage_chunk(bits, (int)length, to, indices, segment.first, base);
-    }
-    to += length;
-  }
-}
-
-static void stage(const spw_layout *layout, const spw_span *segments, int64_t lines, bool backward,
-                  int64_t origin, spw_keys *keys) {
-  if (keys->count < lines * SHORT_CHUNK / 2) {
-    SPW_WITH_BITS(layout->index_bits, stage_lines, SHORT_CHUNK, layout, segments, lines, backward,
-                  origin, keys);
-  } else {
-    SPW_WITH_BITS(layout->index_bits, stage_lines, CHUNK, layout, segments, lines, backward, origin,
-                  keys);
-  }
-}
 
 static bool keys_are_sound(const spw_keys *keys, int64_t lines, int64_t places, bool backward) {
   const signed_lane *items = keys->items;
@@ -80,9 +33,9 @@ static void reverse(lane *items, int64_t count) {
   int64_t low = 0;
   int64_t high = count;
   for (; high - low >= 2 * LANES; low += LANES, high -= LANES) {
-    const lanes front = lanes_load(items + low);
-    lanes_store(items + low, lanes_reverse(lanes_load(items + high - LANES)));
-    lanes_store(items + high - LANES, lanes_reverse(front));
+    const lanes front = lanes_load_reversed(items + low);
+    lanes_store(items + low, lanes_load_reversed(items + high - LANES));
+    lanes_store(items + high - LANES, front);
   }
   for (; high - low >= 2; low++, high--) {
     const lane front = items[low];
@@ -184,28 +137,6 @@ static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t
   keys->count = kept;
 }
 
-/* A key's rank in its line is the count of the lower ones. A vector of keys is ranked at once. */
-static void sort_short_lines(const void *keys, const void *picks, const void *ends, int64_t lines,
-                             void *sorted_keys, void *sorted_picks) {
-  const lane *items = keys;
-  for (int64_t line = 0, first = 0, end = 0; line < lines; line++, first = end) {
-    end = (int64_t)((const lane *)ends)[line];
-    for (int64_t at = first; at < end; at += LANES) {
-      const lanes own = lanes_load(items + at);
-      lanes ranks = lanes_splat((lane)first);
-      for (int64_t k = first; k < end; k++) {
-        ranks += (items[k] - own) >> (LANE_BITS - 1);
-      }
-      lane places[LANES];
-      lanes_store(places, ranks);
-      for (int64_t k = at; k < spw_min(at + LANES, end); k++) {
-        ((lane *)sorted_keys)[places[k - at]] = items[k];
-        ((lane *)sorted_picks)[places[k - at]] = ((const lane *)picks)[k];
-      }
-    }
-  }
-}
-
 /* Long lines: one search each is less work than a look at every key. The searches take their steps
  * together, so that none waits for its last load. */
 static void search_line_ends(const spw_keys *keys, int64_t lines, lane *restrict ends) {
@@ -221,7 +152,7 @@ static void search_line_ends(const spw_keys *keys, int64_t lines, lane *restrict
 }
 
 /* Short lines: a key ends its line if the next is of a later one. */
-static void scan_line_ends(const spw_keys *keys, int64_t lines, lane *restrict ends, lane *lasts) {
+static void scan_line_ends(const spw_keys *keys, int64_t lines, lane *restrict ends, lane *spare) {
   lane *items = keys->items;
   const int64_t count = keys->count;
   const int shift = keys->line_shift;
@@ -229,18 +160,24 @@ static void scan_line_ends(const spw_keys *keys, int64_t lines, lane *restrict e
   lanes_store(items + count, lanes_splat(LANE_SIGN - 1)); /* equal keys, which end nothing more */
   items[count + LANES] = LANE_SIGN - 1;
   int64_t last_count = 0;
-  for (int64_t k = 0; k < count; k += LANES) {
+  lanes positions = lanes_ramp() + 1;
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < count; k += LANES, positions += LANES) {
     const unsigned last = lanes_less(lanes_load(items + k) | place_mask, lanes_load(items + k + 1));
-    lanes_store(lasts + last_count, lanes_compress(last, lanes_ramp() + (lane)k));
+    lanes_store(ends + last_count, lanes_compress(last, positions));
     last_count += lanes_count(last);
   }
+  if (last_count == lines) {
+    return;
+  }
+  memcpy(spare, ends, (size_t)last_count * sizeof *ends);
   memset(ends, 0, (size_t)lines * sizeof *ends);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < last_count; i++) {
-    ends[items[lasts[i]] >> shift] = lasts[i] + 1;
+    ends[items[spare[i] - 1] >> shift] = spare[i];
   }
   lanes reached = {0}; /* an empty line ends where it starts */
-  for (int64_t line = 0; last_count < lines && line < lines; line += LANES) {
+  for (int64_t line = 0; line < lines; line += LANES) {
     lanes_store(ends + line, lanes_running_max(lanes_load(ends + line), &reached));
   }
 }

@@ -30,14 +30,6 @@ SPW_INLINE void find_places(int bits, const void *indices, int64_t first, int64_
   }
 }
 
-static void join_all(lane *line_bits, const lane *places, int64_t count) {
-  lanes reached = {0};
-  for (int64_t k = 0; k < count; k += LANES) {
-    lanes_store(line_bits + k,
-                lanes_running_max(lanes_load(line_bits + k), &reached) | lanes_load(places + k));
-  }
-}
-
 /* Keeps the keys of the shown entries. The positions at which their runs start and end overwrite
  * the places that have been read. Returns how many such positions there are. */
 static int64_t join_shown(spw_keys *keys, lane *places) {
@@ -72,11 +64,5 @@ static int64_t stage_short_lines(const spw_layout *layout, spw_span lines, spw_s
                 keys->items);
   SPW_WITH_BITS(layout->index_bits, find_places, layout->indices,
                 spw_offset_at(layout, lines.first), keys->count, inner, places);
-  if (inner.first > 0 || inner.end < layout->width) {
-    return join_shown(keys, places) / 2;
-  }
-  join_all(keys->items, places, keys->count);
-  places[0] = 0;
-  places[1] = (lane)keys->count;
-  return 1;
+  return join_shown(keys, places) / 2;
 }

@@ -3,7 +3,10 @@
 #include "src/arithmetic.h"
 #include "src/sort.h"
 
-enum { PLACES_AT_ONCE = 3, MOST_COMPARISONS = 96 };
+enum { PLACES_AT_ONCE = 3 };
+
+/* About the cycles that each way of sorting takes. */
+enum { RADIX_PER_KEY = 30, BITMAP_PER_KEY = 5, BITMAP_PER_WORD = 2, COMPARISONS_PER_CYCLE = 12 };
 
 /* Keys that have passed the sieve. */
 typedef struct candidates {
@@ -70,34 +73,53 @@ SPW_INLINE void unpair(int bits, const spw_pair *pairs, int64_t count, void *ite
   }
 }
 
-/* Sorts each line by counting, for each key, the lower ones in its line. That is quadratic, so it
- * is `done` only if it takes at most MOST_COMPARISONS for the mean key, or an eighth without SIMD.
- */
-static spw_status try_sorting_short_lines(spw_worker *worker, int64_t lines, spw_keys *keys,
-                                          void **picks, bool *done) {
-  const spw_pass *pass = worker->pass;
-  void *room[4];
-  for (int k = 0; k < 4; k++) {
-    room[k] =
-        spw_arena_take(&worker->scratch, k < 2 ? keys->count : lines, (size_t)pass->key_bits / 8);
-    SPW_TRY(room[k] != NULL ? SPW_OK : SPW_ERROR_MEMORY);
-  }
-  void *ends = room[2];
-  pass->kernels->find_ends(keys, lines, ends, room[3]);
-  int64_t comparisons = 0;
-  for (int64_t line = 0, first = 0; line < lines; line++) {
-    const int64_t length = spw_index_get(ends, pass->key_bits, line) - first;
-    comparisons += length * length;
+/* Chooses each line's way of kernel_sort.h, and returns about the cycles that all will take. */
+static int64_t plan_sort(const spw_pass *pass, spw_line_sort *sort) {
+  const int64_t per_cycle =
+      pass->context->isa != SPW_ISA_PORTABLE ? COMPARISONS_PER_CYCLE * 32 / pass->key_bits : 1;
+  int64_t cycles = 0;
+  sort->longest_compared = INT64_MAX;
+  for (int64_t line = 0, first = 0; line < sort->lines; line++) {
+    const int64_t length = spw_index_get(sort->ends, pass->key_bits, line) - first;
+    const int64_t by_bitmap =
+        per_cycle *
+        (BITMAP_PER_KEY * length + BITMAP_PER_WORD * spw_min(sort->bitmap_words, INT32_MAX));
+    if (length * length > by_bitmap) {
+      sort->longest_compared = spw_min(sort->longest_compared, length - 1);
+    }
+    cycles += spw_min(length * length, by_bitmap);
     first += length;
   }
-  *done = comparisons <=
-          keys->count *
-              (pass->context->isa != SPW_ISA_PORTABLE ? MOST_COMPARISONS : MOST_COMPARISONS / 8);
-  if (*done) {
-    pass->kernels->sort_short_lines(keys->items, *picks, ends, lines, room[0], room[1]);
-    keys->items = room[0];
-    *picks = room[1];
+  return cycles / per_cycle;
+}
+
+/* For keys that all differ. It is `done` unless one radix sort of the block would be faster. */
+static spw_status try_sorting_lines(spw_worker *worker, const spw_block *block, spw_keys *keys,
+                                    void **picks, bool *done) {
+  const spw_pass *pass = worker->pass;
+  const size_t size = (size_t)pass->key_bits / 8;
+  const int64_t lines = spw_span_length(block->lines);
+  spw_line_sort sort = {spw_arena_take(&worker->scratch, lines, size),
+                        lines,
+                        spw_arena_take(&worker->scratch, keys->count, size),
+                        spw_arena_take(&worker->scratch, keys->count, size),
+                        spw_arena_take(&worker->scratch, spw_max(keys->count, lines), size),
+                        .bitmap_words = spw_divide_up(spw_span_length(block->places), 64)};
+  if (sort.ends == NULL || sort.keys == NULL || sort.picks == NULL || sort.ranks == NULL) {
+    return SPW_ERROR_MEMORY;
   }
+  pass->kernels->find_ends(keys, lines, sort.ends, sort.ranks);
+  *done = plan_sort(pass, &sort) <= RADIX_PER_KEY * keys->count;
+  if (!*done) {
+    return SPW_OK;
+  }
+  if (sort.longest_compared < INT64_MAX) {
+    sort.bitmap = spw_arena_take(&worker->scratch, 2 * sort.bitmap_words, sizeof *sort.bitmap);
+    SPW_TRY(sort.bitmap != NULL ? SPW_OK : SPW_ERROR_MEMORY);
+  }
+  pass->kernels->sort_lines(keys, *picks, &sort, worker->background);
+  keys->items = sort.keys;
+  *picks = sort.picks;
   return SPW_OK;
 }
 
@@ -112,9 +134,7 @@ spw_status spw_keys_through_list(spw_worker *worker, int operand, const spw_bloc
     return SPW_OK;
   }
   bool is_sorted = false;
-  SPW_TRY(lookup->sieve.exact ? try_sorting_short_lines(worker, spw_span_length(block->lines), keys,
-                                                        picks, &is_sorted)
-                              : SPW_OK);
+  SPW_TRY(lookup->sieve.exact ? try_sorting_lines(worker, block, keys, picks, &is_sorted) : SPW_OK);
   if (is_sorted) {
     return SPW_OK;
   }

@@ -22,18 +22,20 @@ SPW_INLINE void pick_any_values(int bits, size_t size, char *to, const char *fro
   SPW_WITH_SIZE(size, pick_values, bits, to, from, selection->picks, selection->count);
 }
 
-/* Whether kernels may read past the end of each run. */
-static bool has_room_after_runs(int64_t length, size_t size, const spw_selection *selection) {
-  int64_t end = 0;
+/* Whether kernels may read beyond both ends of each run. */
+static bool has_room_around_runs(int64_t length, size_t size, const spw_selection *selection) {
+  int64_t first = length, end = 0;
   for (int64_t i = 0; i < selection->run_count; i++) {
+    first = spw_min(first, selection->runs[i].first);
     end = spw_max(end, selection->runs[i].end);
   }
-  return (length - end) * (int64_t)size >= SPW_OVERRUN_BYTES;
+  return first * (int64_t)size >= SPW_UNDERRUN_BYTES &&
+         (length - end) * (int64_t)size >= SPW_OVERRUN_BYTES;
 }
 
 spw_status spw_selection_join(spw_worker *worker, const void *array, int64_t length, size_t size,
                               const spw_selection *selection, const void **joined) {
-  if (selection->run_count == 1 && has_room_after_runs(length, size, selection)) {
+  if (selection->run_count == 1 && has_room_around_runs(length, size, selection)) {
     *joined = (const char *)array + (size_t)selection->runs[0].first * size;
     return SPW_OK;
   }
@@ -74,7 +76,7 @@ spw_status spw_selection_input(spw_worker *worker, int operand, const spw_select
   if (selection->picks == NULL &&
       selection->scanned * RUNS_IN_PLACE_PER_BLOCK >
           worker->pass->context->block_entries * selection->run_count &&
-      has_room_after_runs(layout->entries, spw_type_size(layout->type), selection)) {
+      has_room_around_runs(layout->entries, spw_type_size(layout->type), selection)) {
     *input = (spw_input){layout->values, selection->runs, selection->present};
     return SPW_OK;
   }

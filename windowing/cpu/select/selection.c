@@ -6,7 +6,7 @@
 #include "windowing/cpu/select/list_keys.h"
 #include "windowing/cpu/shortcuts.h"
 
-enum { SEGMENTS_PER_GAP = 3, INDICES_AT_ONCE = 256 };
+enum { SEGMENTS_PER_GAP = 3 };
 
 /* The mean entries in a line up to which kernel_short_lines.h is faster, with vectors and without.
  */
@@ -55,22 +55,14 @@ spw_coverage spw_coverage_of(spw_worker *worker, const spw_operand *operand,
   if (!spw_axis_is_contiguous(&operand->outer)) {
     return SPW_SHOWS_SOME;
   }
-  const int64_t first = spw_offset_at(layout, operand->outer.start + block->lines.first);
-  const int64_t end = spw_offset_at(layout, operand->outer.start + block->lines.end);
-  if (end - first > SPW_LONGEST_LINE_READ * spw_span_length(block->lines)) {
+  const spw_span run = spw_run_of_lines(operand, block->lines);
+  if (spw_span_length(run) > SPW_LONGEST_LINE_READ * spw_span_length(block->lines)) {
     return SPW_SHOWS_SOME;
   }
-  const spw_lane_kernels *kernels =
-      spw_lane_kernels_for(worker->pass->context->isa, (size_t)layout->index_bits);
-  int64_t within = 0;
-  for (spw_span read = {first, first}; read.end < end;) {
-    read = (spw_span){read.end, spw_min(read.end + INDICES_AT_ONCE, end)};
-    within += kernels->count_within(layout->indices, read, shown, worker->background);
-    if (within > 0 && within < read.end - first) {
-      return SPW_SHOWS_SOME;
-    }
-  }
-  return within > 0 ? SPW_SHOWS_ALL : SPW_SHOWS_NONE;
+  return run.first == run.end
+             ? SPW_SHOWS_NONE
+             : spw_lane_kernels_for(worker->pass->context->isa, (size_t)layout->index_bits)
+                   ->coverage(layout->indices, run, shown, worker->background);
 }
 
 /* A segment is the entries of one line that lie between the window's bounds. If most segments
@@ -295,22 +287,61 @@ static spw_status stage_short_lines(spw_worker *worker, const spw_operand *sourc
   return SPW_OK;
 }
 
-spw_status spw_selection_find(spw_worker *worker, int operand, const spw_block *block,
-                              spw_selection *selection, spw_keys *keys) {
+/* Whether all entries of the block's lines can be staged from the offsets alone. That takes a step
+ * for each line, and a search in long lines may spare most of their entries. */
+static bool suits_whole_lines(const spw_pass *pass, const spw_operand *source,
+                              const spw_block *block) {
+  const int64_t lines = spw_span_length(block->lines);
+  if (pass->banded != NULL || !spw_axis_is_contiguous(&source->outer) || source->inner.step < 0 ||
+      source->fields != NULL) {
+    return false;
+  }
+  const int64_t entries = spw_span_length(spw_run_of_lines(source, block->lines));
+  return 2 * entries >= lines &&
+         entries / (lines * SPW_ENTRIES_PER_SEARCH) <= spw_span_length(block->places);
+}
+
+spw_status spw_selection_of_lines(spw_worker *worker, const spw_operand *operand, spw_span lines,
+                                  spw_selection *selection) {
+  const spw_span run = spw_run_of_lines(operand, lines);
+  *selection = (spw_selection){spw_arena_copy(&worker->scratch, &run, 1, sizeof run), 1,
+                               spw_span_length(run), .count = spw_span_length(run)};
+  return selection->runs != NULL ? SPW_OK : SPW_ERROR_MEMORY;
+}
+
+static spw_status stage_whole_lines(spw_worker *worker, const spw_operand *source, spw_span lines,
+                                    int64_t origin, spw_selection *selection, spw_keys *keys) {
+  const spw_pass *pass = worker->pass;
+  SPW_TRY(spw_selection_of_lines(worker, source, lines, selection));
+  SPW_TRY(spw_check_block_size(selection->count));
+  keys->count = selection->count;
+  keys->items = spw_arena_take(&worker->scratch, keys->count, (size_t)pass->key_bits / 8);
+  if (keys->items == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  pass->kernels->stage_whole_lines(&source->storage->layout, spw_source_span(&source->outer, lines),
+                                   origin, keys);
+  return SPW_OK;
+}
+
+spw_status spw_selection_stage(spw_worker *worker, int operand, const spw_block *block,
+                               spw_coverage coverage, spw_selection *selection, spw_keys *keys) {
   const spw_pass *pass = worker->pass;
   const spw_operand *source = &pass->program->operands[operand];
   const spw_span span = spw_index_span(source, block->places);
   *keys = (spw_keys){.line_shift = pass->line_shift};
   *selection = (spw_selection){0};
   const int64_t lines = spw_span_length(block->lines);
-  const spw_coverage coverage = spw_coverage_of(worker, source, block);
   if (coverage == SPW_SHOWS_NONE) {
-    return spw_no_keys(worker, keys);
+    keys->items = spw_arena_take(&worker->scratch, 0, 1);
+    return keys->items != NULL ? SPW_OK : SPW_ERROR_MEMORY;
   }
   const bool shows_all = coverage == SPW_SHOWS_ALL;
-  if (pass->banded == NULL && spw_axis_is_contiguous(&source->outer) &&
-      spw_has_short_lines(pass->context, source, shows_all,
-                          (double)spw_entries_in_lines(source, block->lines), lines)) {
+  if (shows_all && suits_whole_lines(pass, source, block)) {
+    SPW_TRY(stage_whole_lines(worker, source, block->lines, span.first, selection, keys));
+  } else if (pass->banded == NULL && spw_axis_is_contiguous(&source->outer) &&
+             spw_has_short_lines(pass->context, source, shows_all,
+                                 (double)spw_entries_in_lines(source, block->lines), lines)) {
     SPW_TRY(stage_short_lines(worker, source, block->lines, span, selection, keys));
   } else {
     spw_span *segments = NULL;
@@ -335,4 +366,11 @@ spw_status spw_selection_find(spw_worker *worker, int operand, const spw_block *
   }
   selection->count = keys->count;
   return SPW_OK;
+}
+
+spw_status spw_selection_find(spw_worker *worker, int operand, const spw_block *block,
+                              spw_selection *selection, spw_keys *keys) {
+  const spw_coverage coverage =
+      spw_coverage_of(worker, &worker->pass->program->operands[operand], block);
+  return spw_selection_stage(worker, operand, block, coverage, selection, keys);
 }

@@ -45,6 +45,13 @@ static inline bool spw_keeps_indices(const spw_operand *operand) {
   return operand->fields == NULL && spw_axis_is_contiguous(&operand->inner);
 }
 
+/* All entries of some lines of a contiguous outer axis. */
+static inline spw_span spw_run_of_lines(const spw_operand *operand, spw_span lines) {
+  const spw_layout *layout = &operand->storage->layout;
+  return (spw_span){spw_offset_at(layout, operand->outer.start + lines.first),
+                    spw_offset_at(layout, operand->outer.start + lines.end)};
+}
+
 /* Where some lines of a contiguous outer axis end, counted from the start of the first. */
 static inline spw_shifted spw_line_ends(const spw_operand *operand, spw_span lines) {
   const spw_layout *layout = &operand->storage->layout;
@@ -74,19 +81,21 @@ bool spw_has_short_lines(const spw_context *context, const spw_operand *operand,
 /* Which of the entries in a block's lines lie between the window's bounds. Near the diagonal of a
  * mesh or a band, that is all or none in most blocks. Where it cannot be told cheaply, it is some.
  */
-typedef enum spw_coverage { SPW_SHOWS_SOME, SPW_SHOWS_ALL, SPW_SHOWS_NONE } spw_coverage;
 spw_coverage spw_coverage_of(spw_worker *worker, const spw_operand *operand,
                              const spw_block *block);
-
-static inline spw_status spw_no_keys(spw_worker *worker, spw_keys *keys) {
-  *keys = (spw_keys){spw_arena_take(&worker->scratch, 0, 1), 0, worker->pass->line_shift};
-  return keys->items != NULL ? SPW_OK : SPW_ERROR_MEMORY;
-}
 
 /* Finds the operand's entries in a block. It leaves `selection->present` to the merge. The keys
  * count their places from the block's first place. */
 spw_status spw_selection_find(spw_worker *worker, int operand, const spw_block *block,
                               spw_selection *selection, spw_keys *keys);
+
+/* The same, given the block's spw_coverage_of(). */
+spw_status spw_selection_stage(spw_worker *worker, int operand, const spw_block *block,
+                               spw_coverage coverage, spw_selection *selection, spw_keys *keys);
+
+/* All entries of some lines of a contiguous outer axis, as one run. */
+spw_status spw_selection_of_lines(spw_worker *worker, const spw_operand *operand, spw_span lines,
+                                  spw_selection *selection);
 
 /* The same with no keys, for an operand that spw_keeps_indices(). It sets `selection->segments`. */
 spw_status spw_selection_locate(spw_worker *worker, int operand, const spw_block *block,

@@ -31,10 +31,6 @@ typedef struct spw_byte_range {
 
 typedef struct spw_background {
   spw_deferred_copy stores[SPW_RESULT_ARRAYS];
-
-  /* Intel cores track more requests for the second cache level than for the first. AMD's are about
-   * a twentieth faster when asked for the first, although a block outgrows it. */
-  bool into_first_level;
   spw_byte_range *present, *end; /* the ranges that are still to be prefetched */
   spw_byte_range ranges[SPW_MOST_PREFETCH_RANGES];
 } spw_background;
@@ -63,11 +59,7 @@ SPW_INLINE void spw_prefetch_step(spw_background *background) {
   }
   const char *next = range->next;
   for (int k = 0; k < SPW_CACHE_LINES_PER_STEP; k++) {
-    if (background->into_first_level) {
-      __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 3);
-    } else {
-      __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 2);
-    }
+    __builtin_prefetch(next + k * SPW_CACHE_LINE, 0, 2); /* a block outgrows the first level */
   }
   range->next = next + SPW_CACHE_LINES_PER_STEP * SPW_CACHE_LINE;
   if (range->next >= range->end) {

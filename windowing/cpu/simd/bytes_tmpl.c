@@ -14,25 +14,28 @@ enum { VECTOR = 16 };
 
 typedef char vector __attribute__((vector_size(VECTOR), aligned(1), may_alias));
 
+SPW_INLINE void copy_chunk(int chunk, char *to, const char *from) {
+  for (int k = 0; k < chunk; k += VECTOR) {
+    *(vector *)(to + k) = *(const vector *)(from + k);
+  }
+}
+
 /* Whole chunks, past a run's end, as long as that stays inside the array: see stage_lines(). */
 SPW_INLINE void gather_in_chunks(int chunk, char *to, const char *values, int64_t length,
                                  size_t size, const spw_span *runs, int64_t run_count,
                                  spw_background *background) {
   const int64_t chunk_limit = length - chunk;
-  for (int64_t i = 0; i < run_count; i++) {
-    const char *from = values + (size_t)runs[i].first * size;
-    const size_t bytes = (size_t)(runs[i].end - runs[i].first) * size;
-    if (__builtin_expect(runs[i].end <= chunk_limit, 1)) {
-      size_t done = 0;
-      do {
-        for (int k = 0; k < chunk; k += VECTOR) {
-          *(vector *)(to + done + k) = *(const vector *)(from + done + k);
-        }
-        done += (size_t)chunk;
+  for (const spw_span *run = runs; run < runs + run_count; run++) {
+    const char *from = values + (size_t)run->first * size;
+    const size_t bytes = (size_t)spw_span_length(*run) * size;
+    if (__builtin_expect(run->end <= chunk_limit, 1)) {
+      copy_chunk(chunk, to, from);
+      for (size_t done = (size_t)chunk; __builtin_expect(done < bytes, 0); done += (size_t)chunk) {
+        copy_chunk(chunk, to + done, from + done);
         if (chunk > SPW_CACHE_LINE && done % ((size_t)SPW_CACHE_LINES_PER_STEP * chunk) == 0) {
           spw_prefetch_step(background);
         }
-      } while (done < bytes);
+      }
     } else if (bytes > 0) {
       memcpy(to, from, bytes);
     }

@@ -16,8 +16,8 @@
 #include "windowing/ops/ops.h"
 
 /* Kernels work in whole vectors. They may read and write this far past the end of scratch memory,
- * and read this far past the end of the values that they are given. */
-enum { SPW_OVERRUN_BYTES = 1024 };
+ * and read this far past the end of the values that they are given, and this far before them. */
+enum { SPW_OVERRUN_BYTES = 1024, SPW_UNDERRUN_BYTES = 16 };
 
 typedef struct spw_keys {
   void *items;
@@ -43,12 +43,26 @@ typedef struct spw_located {
   bool bounds_cross; /* in some line, whose indices must then be out of order */
 } spw_located;
 
+/* Which of some entries lie between a window's bounds. */
+typedef enum spw_coverage { SPW_SHOWS_SOME, SPW_SHOWS_ALL, SPW_SHOWS_NONE } spw_coverage;
+
 /* For each bucket of a list's inverse, the place of its first item, or -1 if it has none. */
 typedef struct spw_sieve {
   int32_t *places;
   int shift;
   bool exact; /* a bucket is one index, which the list holds at most once */
 } spw_sieve;
+
+/* What it takes to sort the keys of each line. Its arrays have the width of a key. */
+typedef struct spw_line_sort {
+  void *ends;
+  int64_t lines;
+  void *keys, *picks, *ranks; /* room for the outcome, and for a number for each key */
+
+  /* Longer lines need a bitmap with a bit for each place, and as much room after it. */
+  int64_t longest_compared, bitmap_words;
+  uint64_t *bitmap;
+} spw_line_sort;
 
 /* What a window on packed axes shows of some entries. Both arrays have the width of the indices. */
 typedef struct spw_shown_entries {
@@ -63,17 +77,16 @@ typedef struct spw_fill_test {
   uint64_t mask, lowest, range;
 } spw_fill_test;
 
-/* Values that stand for the set bits of `present`, with `fill` between. */
+/* Values that stand for the set bits of `present`. */
 typedef struct spw_stored_values {
   const void *values;
   const uint64_t *present;
-  const void *fill;
 } spw_stored_values;
 
-/* An op on two such operands, whose values start at the first of the `entries`. Either both have
- * presence bits, or neither has and all values are there. It works in groups of 64, so it reads and
- * writes past the last entry. If it `streams`, `to` is on a cache line. Returns whether any value
- * that it wrote compares equal to `watched`, which may be NULL. */
+/* An op on two operands, whose values start at the first of the `entries`. An operand with presence
+ * bits has zero where it has no value, and one without has all values. It works in groups of 64, so
+ * it reads and writes past the last entry. If it `streams`, `to` is on a cache line. Returns
+ * whether any value that it wrote compares equal to `watched`. */
 typedef bool (*spw_pair_loop)(void *to, bool streams, const spw_stored_values pair[2],
                               spw_span entries, const void *watched, spw_background *background);
 
@@ -84,9 +97,9 @@ typedef struct spw_lane_kernels {
   spw_located (*locate)(const spw_layout *layout, const spw_axis *outer, spw_span places,
                         spw_span inner, spw_span *segments);
 
-  /* How many indices of a run lie in a span. */
-  int64_t (*count_within)(const void *indices, spw_span run, spw_span span,
-                          spw_background *background);
+  /* Which of the indices of a run lie in a span. Of no indices, that is all. */
+  spw_coverage (*coverage)(const void *indices, spw_span run, spw_span span,
+                           spw_background *background);
 
   /* Whether the first `count` numbers of two arrays are the same. */
   bool (*are_equal)(spw_shifted left, spw_shifted right, int64_t count, spw_background *background);
@@ -106,6 +119,10 @@ typedef struct spw_lane_kernels {
    * segments are those of the block's lines from the last to the first. */
   void (*stage)(const spw_layout *layout, const spw_span *segments, int64_t lines, bool backward,
                 int64_t origin, spw_keys *keys);
+
+  /* The same for all entries of neighbouring lines of the matrix, which need no segments. */
+  void (*stage_whole_lines)(const spw_layout *layout, spw_span lines, int64_t origin,
+                            spw_keys *keys);
 
   /* `locate` and `stage` in one, for neighbouring lines of the matrix. On entry `keys->count` is
    * all their entries, for each of which `edges` has room for a key. Returns the count of the runs
@@ -130,16 +147,19 @@ typedef struct spw_lane_kernels {
   void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
                 uint64_t *in_right, spw_background *background);
 
+  /* Whether the longer list has every key of the shorter. If so, `in_shorter` marks those in it. */
+  bool (*is_subset)(const spw_keys *shorter, const spw_keys *longer, uint64_t *in_shorter,
+                    spw_background *background);
+
   /* For the keys that both lists hold: their positions in the left one, in the right one, and the
    * keys themselves. It returns how many it found among about the first `limit` of all keys.
    * `spare` has 8 bytes for each key. */
   int64_t (*match)(const spw_keys *left, const spw_keys *right, int64_t limit, void *const found[3],
                    void *spare, spw_background *background);
 
-  /* Sorts each line's keys, which all differ, and their picks with them. The work grows with the
-   * square of a line's length. */
-  void (*sort_short_lines)(const void *keys, const void *picks, const void *ends, int64_t lines,
-                           void *sorted_keys, void *sorted_picks);
+  /* Sorts each line's keys, which all differ, and their picks with them. */
+  void (*sort_lines)(const spw_keys *keys, const void *picks, const spw_line_sort *sort,
+                     spw_background *background);
 
   /* For each line, how many keys are of it or of one before, at the width of a key. `spare` has
    * room for a key a line. */

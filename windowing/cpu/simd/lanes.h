@@ -52,10 +52,7 @@ SPW_INLINE lanes lanes_ramp(void) {
 /* Each lane's maximum with all lanes before it, in this vector and in earlier ones. `reached`
  * carries that from call to call. */
 SPW_INLINE lanes lanes_running_max(lanes a, lanes *reached) {
-#pragma GCC unroll 4
-  for (lane distance = 1; distance < LANES; distance *= 2) {
-    a = lanes_max(a, lanes_permute(a, lanes_max(lanes_ramp() - distance, lanes_splat(0))));
-  }
+  a = lanes_prefix_max(a);
   const lanes before = *reached;
   *reached = lanes_max(before, lanes_permute(a, lanes_splat(LANES - 1)));
   return lanes_max(a, before);
@@ -67,6 +64,13 @@ SPW_INLINE uint64_t lanes_bits(unsigned mask) {
   __asm__("" : "+r"(bits));
   return bits;
 }
+
+/* Has a running result computed now. Else GCC saves up an unrolled loop's terms, in memory. */
+#ifdef __AVX2__
+#define LANES_KEEP(a) __asm__("" : "+v"(a))
+#else
+#define LANES_KEEP(a) (void)(a)
+#endif
 
 SPW_INLINE int lanes_count(unsigned mask) {
   return LANES == 1 ? (int)mask : __builtin_popcountll(lanes_bits(mask));

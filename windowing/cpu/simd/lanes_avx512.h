@@ -12,6 +12,8 @@ typedef __mmask16 lane_mask;
 typedef __mmask8 lane_mask;
 #endif
 
+SPW_INLINE lanes lanes_ramp(void);
+
 /* GCC 12 joins a comparison with its widening, and may then spill the mask's own bytes alone and
  * read them back with stale ones above. The empty statement keeps the two apart. */
 SPW_INLINE unsigned widened(lane_mask mask) {
@@ -31,6 +33,12 @@ SPW_INLINE unsigned lanes_odd(lanes a) {
   return widened(INTRINSIC(test, _mask)((__m512i)a, (__m512i)((lanes){0} + 1)));
 }
 
+SPW_INLINE lanes lanes_count_less(lanes counts, lanes a, lanes b) {
+  return (lanes)INTRINSIC(mask_add, )((__m512i)counts,
+                                      INTRINSIC(cmplt, _mask)((__m512i)a, (__m512i)b),
+                                      (__m512i)counts, (__m512i)((lanes){0} + 1));
+}
+
 SPW_INLINE lanes lanes_min(lanes a, lanes b) {
   return (lanes)INTRINSIC(min, )((__m512i)a, (__m512i)b);
 }
@@ -43,38 +51,46 @@ SPW_INLINE lanes lanes_permute(lanes a, lanes order) {
   return (lanes)INTRINSIC(permutexvar, )((__m512i)order, (__m512i)a);
 }
 
-SPW_INLINE lanes lanes_reverse(lanes a) {
-#if LANE_BITS == 32
-  const lanes order = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
-#else
-  const lanes order = {7, 6, 5, 4, 3, 2, 1, 0};
-#endif
-  return lanes_permute(a, order);
-}
-
-/* Orders each lane against its partner: the lanes in `upper` take the larger. */
-SPW_INLINE __m512i exchange(__m512i a, __m512i partners, unsigned upper) {
-  return INTRINSIC(mask_max, )(INTRINSIC(min, )(a, partners), upper, a, partners);
-}
-
-SPW_INLINE lanes lanes_sort_bitonic(lanes bitonic) {
-  __m512i a = (__m512i)bitonic;
-  a = exchange(a, _mm512_shuffle_i32x4(a, a, 0x4E), LANES == 16 ? 0xFF00 : 0xF0);
-  a = exchange(a, _mm512_shuffle_i32x4(a, a, 0xB1), LANES == 16 ? 0xF0F0 : 0xCC);
-  a = exchange(a, _mm512_shuffle_epi32(a, _MM_PERM_BADC), LANES == 16 ? 0xCCCC : 0xAA);
-  if (LANES == 16) {
-    a = exchange(a, _mm512_shuffle_epi32(a, _MM_PERM_CDAB), 0xAAAA);
+SPW_INLINE lanes lanes_prefix_max(lanes a) {
+#pragma GCC unroll 4
+  for (lane distance = 1; distance < LANES; distance *= 2) {
+    a = lanes_max(a, lanes_permute(a, lanes_max(lanes_ramp() - distance, (lanes){0})));
   }
-  return (lanes)a;
+  return a;
+}
+
+SPW_INLINE lanes lanes_load_reversed(const lane *from) {
+  return lanes_permute((lanes)_mm512_loadu_si512(from), LANES - 1 - lanes_ramp());
+}
+
+SPW_INLINE void interleave(lanes pair[2]) {
+  const lanes front = (lanes_ramp() >> 1) + (lanes_ramp() & 1) * LANES, back = front + LANES / 2;
+  const __m512i a = (__m512i)pair[0], b = (__m512i)pair[1];
+  pair[0] = (lanes)INTRINSIC(permutex2var, )(a, (__m512i)front, b);
+  pair[1] = (lanes)INTRINSIC(permutex2var, )(a, (__m512i)back, b);
+}
+
+/* Interleaving two vectors brings each step's partners into the same lane. */
+SPW_INLINE void lanes_sort_bitonic(lanes pair[2]) {
+  interleave(pair);
+#pragma GCC unroll 4
+  for (int distance = LANES / 2; distance > 0; distance /= 2) {
+    const lanes low = lanes_min(pair[0], pair[1]);
+    pair[1] = lanes_max(pair[0], pair[1]);
+    pair[0] = low;
+    interleave(pair);
+  }
 }
 
 SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
   return (lanes)INTRINSIC(mask_compress, )((__m512i)a, mask, (__m512i)a);
 }
 
-SPW_INLINE lanes lanes_expand(unsigned mask, const void *from, lanes fill) {
+SPW_INLINE lanes lanes_expand(uint64_t word, int first, const char **next, lanes fill) {
+  const lane_mask mask = (lane_mask)(word >> first);
   lanes a;
-  memcpy(&a, from, sizeof a);
+  memcpy(&a, *next, sizeof a);
+  *next += (uint64_t)__builtin_popcountll(mask) * sizeof(lane);
   __asm__("" : "+v"(a)); /* from a register: on AMD, the form that reads memory is far slower */
   return (lanes)INTRINSIC(mask_expand, )((__m512i)fill, mask, (__m512i)a);
 }

@@ -8,6 +8,11 @@ SPW_INLINE unsigned lanes_equal(lanes a, lanes b) { return a == b; }
 
 SPW_INLINE unsigned lanes_odd(lanes a) { return a & 1; }
 
+/* Adds 1 to the lanes of `counts` in which `a` is less than `b`. */
+SPW_INLINE lanes lanes_count_less(lanes counts, lanes a, lanes b) {
+  return counts + lanes_less(a, b);
+}
+
 SPW_INLINE lanes lanes_min(lanes a, lanes b) { return lanes_less(a, b) ? a : b; }
 
 SPW_INLINE lanes lanes_max(lanes a, lanes b) { return lanes_less(a, b) ? b : a; }
@@ -18,10 +23,15 @@ SPW_INLINE lanes lanes_permute(lanes a, lanes order) {
   return a;
 }
 
-SPW_INLINE lanes lanes_reverse(lanes a) { return a; }
+/* Each lane's maximum with the lanes before it. None may be negative. */
+SPW_INLINE lanes lanes_prefix_max(lanes a) { return a; }
 
-/* Sorts lanes that first rise and then fall. */
-SPW_INLINE lanes lanes_sort_bitonic(lanes a) { return a; }
+/* A vector from memory, with its last lane first. */
+SPW_INLINE lanes lanes_load_reversed(const lane *from) { return *from; }
+
+/* Sorts two vectors that are each bitonic: their lanes first rise and then fall, or a rotation of
+ * them does. Two at once need fewer shuffles than one after the other. */
+SPW_INLINE void lanes_sort_bitonic(lanes pair[2]) { (void)pair; }
 
 /* The lanes in the mask, moved to the front. What follows them is unspecified. */
 SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
@@ -29,11 +39,14 @@ SPW_INLINE lanes lanes_compress(unsigned mask, lanes a) {
   return a;
 }
 
-/* The first lanes of `a`, spread over the lanes in the mask, with `fill` in the others. */
-SPW_INLINE lanes lanes_expand(unsigned mask, const void *from, lanes fill) {
+/* Spreads the items at `*next` over the lanes whose bit is set in `word`, from bit `first` on, with
+ * `fill` in the others. Moves `*next` past those. It may read a little before them, and after. */
+SPW_INLINE lanes lanes_expand(uint64_t word, int first, const char **next, lanes fill) {
+  const lane is_set = word >> first & 1;
   lanes a;
-  memcpy(&a, from, sizeof a);
-  return fill ^ ((a ^ fill) & -(lane)mask);
+  memcpy(&a, *next, sizeof a);
+  *next += is_set * sizeof a;
+  return fill ^ ((a ^ fill) & -is_set);
 }
 
 /* `table[positions]` in the lanes of the mask, and -1 in the others. */
