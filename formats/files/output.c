@@ -129,6 +129,21 @@ spw_status spw_output_check(const char *path) {
   return SPW_OK;
 }
 
+/* A file that replaces another must reach the disk, which can work while the rest is written. */
+static spw_status start_write_back(spw_output *output, int64_t written) {
+  enum { BYTES_PER_REQUEST = 2 << 20 };
+  output->unsent_bytes += written;
+  if (!output->replaces || output->is_direct || output->unsent_bytes < BYTES_PER_REQUEST) {
+    return SPW_OK;
+  }
+  const off_t first = lseek(output->descriptor, 0, SEEK_CUR) - output->unsent_bytes;
+  output->unsent_bytes = 0;
+  return sync_file_range(output->descriptor, first, 0, SYNC_FILE_RANGE_WRITE) == 0 ||
+                 errno == ENOSYS
+             ? SPW_OK
+             : cannot_write(output);
+}
+
 spw_status spw_output_write(spw_output *output, const void *bytes, size_t length) {
   enum { BYTES_PER_POLL = 4 << 20 };
   for (size_t done = 0; done < length;) {
@@ -140,7 +155,10 @@ spw_status spw_output_write(spw_output *output, const void *bytes, size_t length
     } else if (written < 0 && errno != EINTR) {
       return cannot_write(output);
     }
-    done += written > 0 ? (size_t)written : 0;
+    if (written > 0) {
+      done += (size_t)written;
+      SPW_TRY(start_write_back(output, written));
+    }
   }
   return SPW_OK;
 }

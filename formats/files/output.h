@@ -10,6 +10,7 @@ typedef struct spw_output {
   int descriptor;
   bool is_direct; /* a device or a pipe, which is written in place */
   bool replaces;
+  int64_t unsent_bytes;     /* that were written since the disk was last asked to take any */
   const char *path;         /* the caller's */
   char target[PATH_MAX];    /* with symbolic links followed */
   char temporary[PATH_MAX]; /* empty while the file has no name */
