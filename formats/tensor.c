@@ -52,14 +52,18 @@ spw_status spw_tensor_adopt(spw_storage *storage, spw_tensor **tensor) {
   return create_handle(create_revision(storage), tensor);
 }
 
+void spw_tensor_mark_updated(spw_tensor *tensor) {
+  tensor->revision->update = atomic_fetch_add(&update_count, 1) + 1;
+}
+
 spw_status spw_tensor_revise(spw_tensor *tensor, spw_storage *storage) {
   spw_revision *revision = create_revision(storage);
   if (revision == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  revision->update = atomic_fetch_add(&update_count, 1) + 1;
   spw_revision_release(tensor->revision);
   tensor->revision = revision;
+  spw_tensor_mark_updated(tensor);
   return SPW_OK;
 }
 

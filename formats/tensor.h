@@ -22,6 +22,9 @@ spw_status spw_tensor_adopt(spw_storage *storage, spw_tensor **tensor);
 spw_status spw_tensor_revise(spw_tensor *tensor, spw_storage *storage);
 void spw_tensor_replace(spw_tensor *tensor, spw_storage *storage); /* in its present revision */
 
+/* Tells plans of an update that writes into the present revision, which nothing else may hold. */
+void spw_tensor_mark_updated(spw_tensor *tensor);
+
 /* How many updates this process has made, to any tensor. It tells which of two events came first.
  */
 int64_t spw_update_count(void);

@@ -22,11 +22,10 @@ bool spw_is_sole_owner(const spw_tensor *tensor) {
   return tensor->revision->storage->device == NULL && spw_holds_arrays_alone(tensor);
 }
 
-/* The last step that can fail. A new revision of the same storage tells plans of the update. */
-static spw_status begin_writing(spw_tensor *tensor, bool *is_done) {
-  SPW_TRY(spw_tensor_revise(tensor, spw_storage_retain(tensor->revision->storage)));
+/* Nothing may fail after this. */
+static void begin_writing(spw_tensor *tensor, bool *is_done) {
+  spw_tensor_mark_updated(tensor);
   *is_done = true;
-  return SPW_OK;
 }
 
 /* ---- A patch -------------------------------------------------------------------------------- */
@@ -58,8 +57,9 @@ static spw_status overwrite_cells(spw_tensor *tensor, const spw_footprint *footp
   if (entries == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  const spw_status status =
-      find_cells(target, footprint, patch, entries) ? begin_writing(tensor, is_done) : SPW_OK;
+  if (find_cells(target, footprint, patch, entries)) {
+    begin_writing(tensor, is_done);
+  }
   for (int64_t cell = 0; *is_done && cell < patch->entries; cell++) {
     if (entries[cell] >= 0) {
       memcpy((char *)target->values + (size_t)entries[cell] * size,
@@ -67,7 +67,24 @@ static spw_status overwrite_cells(spw_tensor *tensor, const spw_footprint *footp
     }
   }
   spw_release(entries);
-  return status;
+  return SPW_OK;
+}
+
+bool spw_overwrite_entry(spw_tensor *tensor, const int64_t *coordinates, spw_value value) {
+  const spw_layout *target = spw_tensor_layout(tensor);
+  int64_t entry = 0;
+  if (spw_is_dense(target)) {
+    for (int axis = 0; axis < target->shape.order; axis++) {
+      entry += coordinates[axis] * target->strides[axis];
+    }
+  } else if ((entry = spw_find_entry(target, coordinates)) < 0 ||
+             spw_values_equal(target->type, &value, &target->fill)) {
+    return false;
+  }
+  spw_tensor_mark_updated(tensor);
+  const size_t size = spw_type_size(target->type);
+  SPW_WITH_SIZE(size, spw_copy_value, (char *)target->values + entry * (int64_t)size, &value);
+  return true;
 }
 
 /* A window of a CSR or CSC matrix, whose inner axis is contiguous. */
@@ -117,7 +134,7 @@ spw_status spw_overwrite(const spw_context *context, spw_tensor *tensor,
   const spw_layout *target = spw_tensor_layout(tensor);
   const int team = spw_context_team(context, patch->entries);
   if (spw_is_dense(target)) {
-    SPW_TRY(begin_writing(tensor, is_done));
+    begin_writing(tensor, is_done);
     return spw_paste_dense(NULL, team, target, footprint, patch);
   }
   if (spw_is_dense(patch)) {
@@ -134,7 +151,7 @@ spw_status spw_overwrite(const spw_context *context, spw_tensor *tensor,
   if (task.differs) {
     return SPW_OK;
   }
-  SPW_TRY(begin_writing(tensor, is_done));
+  begin_writing(tensor, is_done);
   return spw_team_for_ranges(NULL, team, patch->lines, per_line, copy_values, &task);
 }
 
@@ -149,7 +166,16 @@ typedef struct mapping {
   atomic_bool met_fill;
 } mapping;
 
-enum { TILE_BYTES = TILE * SPW_LARGEST_VALUE + SPW_CACHE_LINE };
+enum { LOOPS_PER_TILE = 3, TILE_BYTES = TILE * SPW_LARGEST_VALUE + SPW_CACHE_LINE };
+
+/* Only the first loop over a tile waits for memory. Asking for a later tile in parts, between the
+ * loops, keeps the memory busy during the others. */
+static void prefetch_part(const char *values, size_t size, size_t part) {
+  const size_t bytes = TILE * size / LOOPS_PER_TILE;
+  for (size_t at = part * bytes; at < (part + 1) * bytes; at += SPW_CACHE_LINE) {
+    __builtin_prefetch(values + TILE * size + at, 1);
+  }
+}
 
 static spw_status map_share(void *shared, int member, int members) {
   mapping *task = shared;
@@ -170,6 +196,7 @@ static spw_status map_share(void *shared, int member, int members) {
     const int64_t length = spw_min(end - first, TILE);
     char *values = (char *)target->values + (size_t)first * size;
     const char *outcome = values;
+    prefetch_part(values, size, 0);
     for (size_t number = 0; number < count; number++) {
       const void *arguments[SPW_MAX_ARITY] = {0};
       for (int i = 0; i < steps[number].argument_count; i++) {
@@ -182,7 +209,9 @@ static spw_status map_share(void *shared, int member, int members) {
         outcome = tiles + number * TILE_BYTES;
       }
     }
+    prefetch_part(values, size, 1);
     memmove(values, outcome, (size_t)length * size);
+    prefetch_part(values, size, 2);
     if (watches &&
         spw_values_include_fill(task->isa, target->type, outcome, length, &target->fill)) {
       task->met_fill = true;
@@ -235,8 +264,7 @@ static spw_status run_steps(const spw_context *context, spw_tensor *tensor,
                   spw_allocate(program->step_count, sizeof(spw_loop)),
                   spw_allocate((int64_t)team * program->step_count, TILE_BYTES),
                   false};
-  spw_status status =
-      task.loops != NULL && task.tiles != NULL ? begin_writing(tensor, is_done) : SPW_ERROR_MEMORY;
+  spw_status status = task.loops != NULL && task.tiles != NULL ? SPW_OK : SPW_ERROR_MEMORY;
   for (int number = 0; status == SPW_OK && number < program->step_count; number++) {
     const spw_step *step = &program->steps[number];
     task.loops[number] =
@@ -246,6 +274,7 @@ static spw_status run_steps(const spw_context *context, spw_tensor *tensor,
             : NULL;
   }
   if (status == SPW_OK) {
+    begin_writing(tensor, is_done);
     status = spw_team_run(NULL, team, map_share, &task);
   }
   if (task.met_fill) {

@@ -16,6 +16,9 @@ bool spw_is_sole_owner(const spw_tensor *tensor);
 spw_status spw_overwrite(const spw_context *context, spw_tensor *tensor,
                          const spw_footprint *footprint, const spw_layout *patch, bool *is_done);
 
+/* The same for one cell, and a value of the tensor's type. Returns whether it is done. */
+bool spw_overwrite_entry(spw_tensor *tensor, const int64_t *coordinates, spw_value value);
+
 /* Replaces the values by `contents`, if that keeps the fill. It reads all of the tensor, and
  * besides only scalars. The tensor was its arrays' sole owner before `contents` was built. */
 spw_status spw_map_values(const spw_context *context, spw_tensor *tensor, const spw_expr *contents,

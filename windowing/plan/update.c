@@ -1,11 +1,14 @@
 /* X[w] = expr. The new contents of the cells are computed whole, as a patch, before anything
  * changes: so expr may read X, and a failure leaves X as it was. */
+#include "windowing/plan/update.h"
+
 #include "formats/borrow.h"
 #include "formats/device.h"
 #include "formats/packed.h"
 #include "formats/types.h"
 #include "src/status.h"
 #include "windowing/cpu/apply/values.h"
+#include "windowing/ops/value.h"
 #include "windowing/plan/fill.h"
 #include "windowing/plan/footprint.h"
 #include "windowing/plan/in_place.h"
@@ -36,28 +39,33 @@ static spw_status fit_value(spw_expr *source, const spw_shape *shape, spw_expr *
                         spw_shape_format(shape).text, spw_shape_format(&source->shape).text);
 }
 
-/* NumPy casts the outcome of `+=` only within its kind, which signed integers leave for
- * unsigned ones, and an assigned value freely, unless it is
- * a scalar that does not fit. Where it would drop an imaginary part, this refuses too. */
-static spw_status check_cast(const spw_expr *value, spw_type type, bool augmented) {
-  const spw_kind from = spw_type_kind(value->type);
-  const spw_kind to = spw_type_kind(type);
-  const bool loses_sign = spw_type_letter(value->type) == 'i' && spw_type_is_unsigned(type);
-  if (augmented ? from > to || loses_sign
+/* NumPy casts the outcome of `+=` only within its kind, which signed integers leave for unsigned
+ * ones, and an assigned value freely. Where it would drop an imaginary part, this refuses too. */
+static spw_status check_kinds(spw_type source, spw_type type, bool augmented) {
+  const spw_kind from = spw_type_kind(source), to = spw_type_kind(type);
+  if (augmented ? from > to || (spw_type_letter(source) == 'i' && spw_type_is_unsigned(type))
                 : from == SPW_KIND_complex && to != from && to != SPW_KIND_boolean) {
     return SPW_FAIL(SPW_ERROR_TYPE, "cannot store %s values in a tensor of %s; cast one of them",
-                    spw_type_name(value->type), spw_type_name(type));
+                    spw_type_name(source), spw_type_name(type));
   }
-  if (value->kind != SPW_EXPR_SCALAR) {
-    return SPW_OK;
-  }
-  /* NumPy's own integers wrap into an unsigned type, though not into a signed one. */
-  const bool wraps = !value->weak && from == SPW_KIND_integer && spw_type_is_unsigned(type);
-  return wraps ? SPW_OK : spw_value_check_fits(value->value, value->type, type);
+  return SPW_OK;
+}
+
+/* A scalar must fit. NumPy's own integers wrap into an unsigned type, though not a signed one. */
+static spw_status check_fits(const spw_scalar *scalar, spw_type type) {
+  const bool wraps = !scalar->weak && spw_type_kind(scalar->type) == SPW_KIND_integer &&
+                     spw_type_is_unsigned(type);
+  return wraps ? SPW_OK : spw_value_check_fits(scalar->value, scalar->type, type);
+}
+
+static spw_scalar scalar_of(const spw_expr *expr) {
+  return (spw_scalar){expr->type, expr->value, expr->weak};
 }
 
 static spw_status cast_value(spw_expr *value, spw_type type, bool augmented, spw_expr **cast) {
-  SPW_TRY(check_cast(value, type, augmented));
+  SPW_TRY(check_kinds(value->type, type, augmented));
+  const spw_scalar scalar = scalar_of(value);
+  SPW_TRY(value->kind == SPW_EXPR_SCALAR ? check_fits(&scalar, type) : SPW_OK);
   return spw_expr_cast(value, type, cast);
 }
 
@@ -188,7 +196,6 @@ static spw_status splice(update *task, spw_storage **target, spw_storage **resul
   return spw_storage_move(spw_place_of(context), result);
 }
 
-/* The new revision comes first, so that nothing can fail once the values are overwritten. */
 static spw_status splice_cells(update *task) {
   spw_tensor *tensor = task->tensor;
   const bool may_overwrite = spw_holds_arrays_alone(tensor);
@@ -196,8 +203,6 @@ static spw_status splice_cells(update *task) {
   const uint8_t *axis_order = spw_tensor_layout(tensor)->axis_order;
   spw_storage *target = NULL, *updated = NULL;
   SPW_TRY(spw_storage_move(NULL, &task->patch));
-  SPW_TRY(may_overwrite ? spw_tensor_revise(tensor, spw_storage_retain(tensor->revision->storage))
-                        : SPW_OK);
   SPW_TRY(spw_tensor_acquire(task->context, tensor, &target));
   const spw_status status =
       spw_engine_of(task->context)
@@ -209,6 +214,7 @@ static spw_status splice_cells(update *task) {
     return spw_tensor_revise(tensor, updated);
   }
   spw_tensor_replace(tensor, updated);
+  spw_tensor_mark_updated(tensor);
   return SPW_OK;
 }
 
@@ -295,6 +301,27 @@ spw_status spw_update(spw_context *context, spw_view target, const char *op, spw
   return run_and_release(status, &task);
 }
 
+bool spw_update_entry(spw_tensor *tensor, const spw_index *indices, size_t count,
+                      const spw_scalar *source) {
+  const spw_layout *target = spw_tensor_layout(tensor);
+  if (count != (size_t)target->shape.order) {
+    return false;
+  }
+  int64_t coordinates[SPW_MAX_ORDER];
+  for (size_t axis = 0; axis < count; axis++) {
+    const int64_t position = indices[axis].start, side = target->shape.sides[axis];
+    if (indices[axis].kind != SPW_INDEX_AT || position < -side || position >= side) {
+      return false;
+    }
+    coordinates[axis] = position < 0 ? position + side : position;
+  }
+  return spw_is_sole_owner(tensor) && check_kinds(source->type, target->type, false) == SPW_OK &&
+         check_fits(source, target->type) == SPW_OK &&
+         spw_overwrite_entry(
+             tensor, coordinates,
+             spw_value_cast(SPW_ISA_PORTABLE, source->value, source->type, target->type));
+}
+
 spw_status spw_update_at(spw_context *context, spw_tensor *tensor, const spw_index *indices,
                          size_t count, const char *op, spw_expr *source) {
   SPW_REQUIRE(context);
@@ -302,6 +329,11 @@ spw_status spw_update_at(spw_context *context, spw_tensor *tensor, const spw_ind
   SPW_REQUIRE(source);
   if (count > 0) {
     SPW_REQUIRE(indices);
+  }
+  const spw_scalar scalar = scalar_of(source);
+  if (source->kind == SPW_EXPR_SCALAR && op == NULL && context->device == NULL &&
+      spw_update_entry(tensor, indices, count, &scalar)) {
+    return SPW_OK;
   }
   update task = {.context = context,
                  .tensor = tensor,
