@@ -321,3 +321,12 @@ for _ in range(20):
 os._exit(0)
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
+
+
+@pytest.mark.parametrize("format", ["csr", "csc"])
+def test_a_result_is_the_matrix_that_scipys_constructor_makes(format):
+    found = spwin.asarray(np.eye(3, 4)).compute(format).to_scipy()
+    right = getattr(sp, f"{format}_array")(np.eye(3, 4))
+    right.has_canonical_format = True
+    assert type(found) is type(right)
+    np.testing.assert_equal(vars(found), vars(right))

@@ -173,6 +173,30 @@ def test_an_update_writes_in_place_only_while_nothing_shares_the_values():
     assert_array_equal(x.to_numpy(), before * 2)
 
 
+@pytest.mark.parametrize("format", ["csr", "csc", "packed", "dense"])
+def test_setting_single_entries_is_as_in_numpy(format):
+    right = np.array([[1, 0, 2], [3, 4, 0]], np.int8)
+    x = spwin.asarray(right).compute(format)
+    for key, value in [((0, 2), 7), ((-1, np.int32(-3)), 8.9), ((1, 1), True), ((0, 0), 0)]:
+        held, before = -x, right.copy()
+        x[key] = right[key] = value
+        assert np.array_equal(held.to_numpy(), -before)
+        del held
+        x[key] = right[key] = value * 2  # now nothing else holds the values
+        assert np.array_equal(x.to_numpy(), right)
+    x[1, 0] = 0
+    assert x.nnz == (6 if format == "dense" else 2)
+    for key, value, error in [
+        ((0, 3), 1, IndexError),
+        ((-3, 2), 1, IndexError),
+        ((0, 2), 300, OverflowError),
+        ((0, 2), 1j, TypeError),
+    ]:
+        with pytest.raises(error):
+            x[key] = value
+    assert x[0, 2].item() == 14
+
+
 def test_a_scipy_matrix_that_was_handed_out_is_left_alone():
     x = spwin.asarray(SAMPLE, format="csr")
     matrix = x.to_scipy()

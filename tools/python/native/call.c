@@ -77,6 +77,8 @@ static gate *read_gate(const call *self, Py_ssize_t position) {
 
 static bool is_empty(gate *self) { return current(self)->readers + self->writers == 0; }
 
+bool is_idle(storage_object *storage) { return is_empty(&storage->gate); }
+
 /* A call that only reads gives way to waiting writers, which a stream of readers would starve.
  * A signal handler's does not: they may be waiting for the paused call. */
 static bool may_begin(const call *self) {

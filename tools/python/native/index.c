@@ -107,3 +107,31 @@ int to_key(PyObject *tuple, void *destination) {
   converted->count = (size_t)count;
   return fits;
 }
+
+bool to_integers(PyObject *given, key *converted) {
+  const bool is_tuple = PyTuple_CheckExact(given);
+  converted->count = is_tuple ? (size_t)PyTuple_Size(given) : 1;
+  bool fits = converted->count <= MOST_INDICES;
+  for (size_t k = 0; fits && k < converted->count; k++) {
+    PyObject *part = is_tuple ? PyTuple_GetItem(given, (Py_ssize_t)k) : given;
+    fits = PyLong_CheckExact(part) || PyObject_TypeCheck(part, (PyTypeObject *)numpy_integer);
+    if (fits && !from_integer(part, &converted->indices[k])) {
+      PyErr_Clear();
+      fits = false;
+    }
+  }
+  return fits;
+}
+
+/* Whether it is a tuple of Python's integers, slices, None and `...`, for which NumPy copies
+ * nothing. */
+static PyObject *is_basic(PyObject *Py_UNUSED(module), PyObject *given) {
+  bool is = PyTuple_Check(given);
+  for (Py_ssize_t k = is ? PyTuple_Size(given) : 0; is && k > 0; k--) {
+    PyObject *part = PyTuple_GetItem(given, k - 1);
+    is = PySlice_Check(part) || PyLong_CheckExact(part) || part == Py_None || part == Py_Ellipsis;
+  }
+  return PyBool_FromLong(is);
+}
+
+PyMethodDef index_functions[] = {{"is_basic", is_basic, METH_O, NULL}, {0}};

@@ -3,7 +3,7 @@
 #include <string.h>
 
 PyTypeObject *context_type, *storage_type, *memory_type, *node_type;
-PyObject *data_error, *device_error;
+PyObject *data_error, *device_error, *numpy_integer;
 
 static PyObject *exception_for(spw_status status) {
   switch (status) {
@@ -77,6 +77,13 @@ static bool add_tables(PyObject *module) {
                       Py_BuildValue("z" SPW_TYPES(TEXT), NULL SPW_TYPES(TYPE_NAME)));
 }
 
+static bool find_numpy_integer(void) {
+  PyObject *numpy = PyImport_ImportModule("numpy");
+  numpy_integer = numpy != NULL ? PyObject_GetAttrString(numpy, "integer") : NULL;
+  Py_XDECREF(numpy);
+  return numpy_integer != NULL;
+}
+
 static bool populate(PyObject *module) {
   device_error = PyErr_NewExceptionWithDoc(
       "spwin.DeviceError", "There is no such device, or it cannot do what was asked.",
@@ -84,7 +91,7 @@ static bool populate(PyObject *module) {
   data_error = PyErr_NewExceptionWithDoc("spwin.DataError",
                                          "The arrays or the file do not hold a valid matrix.",
                                          PyExc_ValueError, NULL);
-  return PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
+  return find_numpy_integer() && PyModule_AddObjectRef(module, "DataError", data_error) == 0 &&
          PyModule_AddObjectRef(module, "DeviceError", device_error) == 0 &&
          PyModule_AddStringConstant(module, "VERSION", spw_version()) == 0 && add_tables(module) &&
          add_type(module, &context_spec, &context_type) &&
@@ -93,6 +100,7 @@ static bool populate(PyObject *module) {
          PyModule_AddFunctions(module, context_functions) == 0 &&
          PyModule_AddFunctions(module, storage_functions) == 0 &&
          PyModule_AddFunctions(module, node_functions) == 0 &&
+         PyModule_AddFunctions(module, index_functions) == 0 &&
          PyModule_AddFunctions(module, dlpack_functions) == 0 &&
          PyModule_AddFunctions(module, compute_functions) == 0;
 }

@@ -5,6 +5,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "windowing/plan/update.h"
+
 #include <spwin.h>
 
 /* Who is using a context or a tensor while the GIL is released. The GIL guards the counts. */
@@ -47,8 +49,8 @@ typedef struct node_object {
 extern PyTypeObject *context_type, *storage_type, *memory_type, *node_type;
 extern PyType_Spec context_spec, storage_spec, memory_spec, node_spec;
 extern PyMethodDef context_functions[], storage_functions[], node_functions[], compute_functions[],
-    dlpack_functions[];
-extern PyObject *data_error, *device_error;
+    dlpack_functions[], index_functions[];
+extern PyObject *data_error, *device_error, *numpy_integer;
 
 #define INTERNAL_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION)
 
@@ -90,6 +92,9 @@ bool begin_on_storage(PyObject *arguments, call *work);
  * True if it had to wait. */
 bool wait_for_writer(storage_object *storage);
 
+/* Whether no call uses the tensor, so that a short change can be made without releasing the GIL. */
+bool is_idle(storage_object *storage);
+
 /* A device driver's threads do not survive a fork, and a child that called it would hang. */
 bool drivers_are_inherited(void);
 
@@ -121,6 +126,11 @@ void storage_set_lender(storage_object *self, PyObject *lender);
  * set. */
 bool storage_end_loan(storage_object *self, spw_tensor *snapshot);
 
+/* ---- node.c --------------------------------------------------------------------------------- */
+
+/* From a Python bool, float, complex or int of 64 bits. False, with no exception, for all else. */
+bool to_scalar(PyObject *number, spw_scalar *scalar);
+
 /* ---- index.c -------------------------------------------------------------------------------- */
 
 enum { MOST_INDICES = 2 * SPW_MAX_ORDER + 1 };
@@ -134,6 +144,9 @@ typedef struct key {
 /* "O&" converters. A key comes from a tuple that _keys.py has made, which must outlive it. */
 int to_key(PyObject *tuple, void *destination);
 int to_shape(PyObject *tuple, void *shape);
+
+/* From what stands in square brackets. False, with no exception, unless that is just integers. */
+bool to_integers(PyObject *given, key *converted);
 
 PyObject *tuple_of(const int64_t *numbers, int count);
 

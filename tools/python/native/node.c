@@ -124,6 +124,36 @@ static PyObject *scalar(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return node_from(status, expr, NULL, 0);
 }
 
+bool to_scalar(PyObject *number, spw_scalar *scalar) {
+  int overflow = 0;
+  if (PyLong_CheckExact(number)) {
+    *scalar =
+        (spw_scalar){SPW_TYPE_I64, {.i64 = PyLong_AsLongLongAndOverflow(number, &overflow)}, true};
+  } else if (PyFloat_Check(number)) { /* NumPy's float64 is a subclass, and not weak */
+    *scalar =
+        (spw_scalar){SPW_TYPE_F64, {.f64 = PyFloat_AsDouble(number)}, PyFloat_CheckExact(number)};
+  } else if (PyBool_Check(number)) {
+    *scalar = (spw_scalar){SPW_TYPE_BOOL, {.u8 = number == Py_True}, true};
+  } else if (PyComplex_CheckExact(number)) {
+    *scalar = (spw_scalar){
+        SPW_TYPE_C128, {{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)}}, true};
+  } else {
+    return false;
+  }
+  return overflow == 0;
+}
+
+/* The node for what to_scalar() takes, and else None. */
+static PyObject *number(PyObject *Py_UNUSED(module), PyObject *given) {
+  spw_scalar found;
+  if (!to_scalar(given, &found)) {
+    Py_RETURN_NONE;
+  }
+  spw_expr *expr = NULL;
+  const spw_status status = spw_expr_scalar(found.type, found.value, found.weak, &expr);
+  return node_from(status, expr, NULL, 0);
+}
+
 /* apply(op, *operands), where None takes an operand's default */
 static PyObject *apply(PyObject *Py_UNUSED(module), PyObject *arguments) {
   const char *op = NULL;
@@ -363,6 +393,10 @@ static PyObject *node_get_shape(node_object *self, void *Py_UNUSED(closure)) {
   return tuple_of(shape.sides, shape.order);
 }
 
+static PyObject *node_get_order(node_object *self, void *Py_UNUSED(closure)) {
+  return PyLong_FromLong(spw_expr_sides(self->expr).order);
+}
+
 /* The sources, and what they held before updates where that is borrowed and read here. */
 static PyObject *node_get_storages(node_object *self, void *Py_UNUSED(closure)) {
   PyObject *storages = Py_NewRef(self->sources);
@@ -376,11 +410,9 @@ static PyObject *node_get_storages(node_object *self, void *Py_UNUSED(closure)) 
 }
 
 PyMethodDef node_functions[] = {
-    {"view", view, METH_VARARGS, NULL},
-    {"scalar", scalar, METH_VARARGS, NULL},
-    {"apply", apply, METH_VARARGS, NULL},
-    {"join", join, METH_VARARGS, NULL},
-    {0},
+    {"view", view, METH_VARARGS, NULL}, {"scalar", scalar, METH_VARARGS, NULL},
+    {"number", number, METH_O, NULL},   {"apply", apply, METH_VARARGS, NULL},
+    {"join", join, METH_VARARGS, NULL}, {0},
 };
 
 static PyMethodDef methods[] = {
@@ -397,6 +429,7 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef properties[] = {
+    {"order", (getter)node_get_order, NULL, NULL, NULL},
     {.name = "type", .get = (getter)node_get_type},
     {.name = "storages", .get = (getter)node_get_storages},
     {.name = "shape", .get = (getter)node_get_shape},

@@ -247,6 +247,19 @@ static PyObject *storage_lend(storage_object *self, PyObject *arguments) {
   Py_RETURN_NONE;
 }
 
+/* set_entry(key, value): whether that was an assignment for spw_update_entry(), and is done. */
+static PyObject *storage_set_entry(storage_object *self, PyObject *const *arguments,
+                                   Py_ssize_t count) {
+  key given;
+  spw_scalar value;
+  if (count != 2 || !to_integers(arguments[0], &given) || !to_scalar(arguments[1], &value) ||
+      self->lender != Py_None || self->plan != NULL || !is_idle(self) ||
+      !spw_update_entry(self->tensor, given.indices, given.count, &value)) {
+    Py_RETURN_FALSE;
+  }
+  Py_RETURN_TRUE; /* `past` can stay, as no expression held the values */
+}
+
 /* ---- Out ------------------------------------------------------------------------------------ */
 
 /* One array of a host tensor, as a buffer. It outlives any update of that tensor. */
@@ -352,6 +365,7 @@ PyMethodDef storage_functions[] = {
 static PyMethodDef methods[] = {
     {"rebind", (PyCFunction)storage_rebind, METH_VARARGS, NULL},
     {"lend", (PyCFunction)storage_lend, METH_VARARGS, NULL},
+    {"set_entry", (PyCFunction)(void (*)(void))storage_set_entry, METH_FASTCALL, NULL},
     {"compressed", (PyCFunction)storage_compressed, METH_NOARGS, NULL},
     {"dense", (PyCFunction)storage_dense, METH_NOARGS, NULL},
     {"describe", (PyCFunction)storage_describe, METH_NOARGS, NULL},

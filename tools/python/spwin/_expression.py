@@ -1,10 +1,8 @@
-"""Expressions: formulas for tensors, with an array's operators and methods."""
+"""Expressions: formulas for tensors, built with an array's operators and methods."""
 
 from __future__ import annotations
 
-import math
 import operator
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
@@ -13,11 +11,11 @@ from numpy.typing import DTypeLike
 
 import spwin  # for the names of the modules that import this one
 from spwin import _native
-from spwin._contexts import cpu_context, device_id, private_cpu_context
-from spwin._foreign import cupy, dlpack, loader_for
-from spwin._keys import Key, SparseMask, is_basic, library_key
+from spwin._computable import Computable
+from spwin._foreign import loader_for
+from spwin._keys import Key, SparseMask, library_key
 from spwin._layout import Array
-from spwin._native import Node
+from spwin._native import Node, is_basic
 from spwin._operands import gathered, is_chunked, is_operand, operand_node
 from spwin._reductions import REDUCTIONS, optional_type_code, outcome_of, reduce_by_ufunc
 from spwin._refusals import (
@@ -32,9 +30,8 @@ from spwin._storage import (
     is_sparse,
     load_dense,
     load_sparse,
-    run,
 )
-from spwin._tables import DTYPES, Format, format_code, type_code
+from spwin._tables import type_code
 
 _Self = TypeVar("_Self", bound="Expression")
 _Operator: TypeAlias = Callable[["Expression", Any], "Expression"]
@@ -46,10 +43,12 @@ def _node_of(value: Any, peer: Node, op: str = "") -> Node:
 
 def _apply(ufunc: str, *operands: Any) -> Any:
     """The expression for a ufunc's name, or NotImplemented for an operand of an unknown class."""
-    if not all(isinstance(value, Expression) or is_operand(value) for value in operands):
-        return NotImplemented
-    peer = next(value._node for value in operands if isinstance(value, Expression))
-    return Expression(_native.apply(ufunc, *(_node_of(value, peer, ufunc) for value in operands)))
+    for value in reversed(operands):
+        if isinstance(value, Expression):
+            peer = value._node
+        elif not is_operand(value):
+            return NotImplemented
+    return Expression(_native.apply(ufunc, *[_node_of(value, peer, ufunc) for value in operands]))
 
 
 def _call(function: str, *arguments: Any, out: None = None) -> Expression:
@@ -62,9 +61,10 @@ def _call(function: str, *arguments: Any, out: None = None) -> Expression:
 
 def _operator(ufunc: str) -> _Operator:
     def method(self: Expression, other: Any) -> Any:
-        if isinstance(other, Expression):
-            return Expression(_native.apply(ufunc, self._node, other._node))
-        return _apply(ufunc, self, other)
+        node = other._node if isinstance(other, Expression) else _native.number(other)
+        if node is None:
+            return _apply(ufunc, self, other)
+        return Expression(_native.apply(ufunc, self._node, node))
 
     return method
 
@@ -73,7 +73,10 @@ def _operators(ufunc: str) -> tuple[_Operator, _Operator, Callable[[_Self, Any],
     """The methods for `a + b`, `b + a` and `a += b`."""
 
     def reflected(self: Expression, other: Any) -> Any:
-        return _apply(ufunc, other, self)
+        node = _native.number(other)
+        if node is None:
+            return _apply(ufunc, other, self)
+        return Expression(_native.apply(ufunc, node, self._node))
 
     def augmented(self: Expression, other: Any) -> Any:
         if isinstance(self, spwin.Tensor | View):
@@ -128,38 +131,14 @@ def _sparse_index(part: Any) -> SparseMask | Array | None:
     return SparseMask(part._true_cells(), part.shape) if part.dtype == bool else part.to_numpy()
 
 
-class Expression:
+class Expression(Computable):
     """A formula for a tensor, built with slices, operators and NumPy's ufuncs.
 
     Building one checks shapes and types and reads no entry. `compute` runs all of it as one pass.
     Later updates of its tensors do not change it, unless it is what NumPy would give as a view.
     """
 
-    __slots__ = ("_node",)
-
-    def __init__(self, node: Node) -> None:
-        self._node = node
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._node.shape
-
-    @property
-    def ndim(self) -> int:
-        return len(self._node.shape)
-
-    @property
-    def size(self) -> int:
-        """How many cells it has, stored or not."""
-        return math.prod(self.shape)
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return DTYPES[self._node.type]
-
-    @property
-    def device(self) -> str:
-        return device_id(self._node.storages[0].device)
+    __slots__ = ()
 
     @property
     def T(self) -> Expression:
@@ -195,12 +174,6 @@ class Expression:
     def ravel(self, order: str = "C") -> Expression:
         _check_order(order)
         return (self if order == "C" else self.T)._move_axes("ravel")
-
-    def nonzero(self) -> tuple[Array, ...]:
-        """The coordinates of the cells that are not zero, in row-major order."""
-        if self.ndim == 0:
-            raise ValueError("a tensor of no axes has no coordinates; call .ravel() first")
-        return tuple(self._true_cells())
 
     sum = REDUCTIONS["sum"]
     prod = REDUCTIONS["prod"]
@@ -249,21 +222,17 @@ class Expression:
         """Python would otherwise rebind the name, and leave what it showed unchanged."""
         raise TypeError("spwin has no @=; write y = x @ m, or x[...] = x @ m to change a tensor")
 
-    def _true_cells(self) -> Array:
-        return spwin.Tensor(
-            run(_native.nonzero, self._node.storages, cpu_context(), self._node)
-        ).to_numpy()
-
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Expression:
         """`copy` is NumPy's permission to share, which makes no difference to an expression."""
         return Expression(self._node.cast(type_code(dtype)))
 
     def __getitem__(self, key: Any) -> Expression:
-        key = library_key(key, _sparse_index)
-        node = self._node.index(key)
         # NumPy copies for a list or a mask, and gives a number for an integer on every axis.
-        is_view = is_basic(key) and (node.shape or Ellipsis in key)
-        return View(node, self, key) if is_view else Expression(node)
+        is_view = is_basic(key) or is_basic(key := library_key(key, _sparse_index))
+        node = self._node.index(key)
+        if is_view and (node.order or Ellipsis in key):
+            return View(node, self, key)
+        return Expression(node)
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -275,100 +244,6 @@ class Expression:
 
     def __iter__(self) -> Iterator[Expression]:
         return map(self.__getitem__, range(len(self)))
-
-    def compute(self, format: Format | None = None, *, threads: int | None = None) -> spwin.Tensor:
-        """A new tensor, where the operands are. By default it is dense if any operand is, and
-        else has the first operand's format, or is packed if it is not a matrix."""
-        node = self._node
-        code = format_code(format)
-        return spwin.Tensor(run(_native.compute, node.storages, cpu_context(threads), node, code))
-
-    def plan(self, format: Format | None = None, *, threads: int | None = None) -> spwin.Plan:
-        """Computes the expression, and keeps its pattern so as to refill the values quickly."""
-        node = self._node
-        context = node.storages[0].device or private_cpu_context(threads)
-        return spwin.Plan(context, node, format_code(format))
-
-    # What a tensor does with its storage, an expression does with its result.
-
-    @property
-    def format(self) -> Format:
-        return self.compute().format
-
-    @property
-    def nnz(self) -> int:
-        return self.compute().nnz
-
-    @property
-    def fill_value(self) -> Any:
-        return self.compute().fill_value
-
-    def to_scipy(self, *, copy: bool | None = None) -> Any:
-        self._allow_copy(copy)
-        return self.compute().to_scipy()
-
-    def to_cupy(self, *, copy: bool | None = None) -> Any:
-        self._allow_copy(copy)
-        return cupy.to_cupy(self.compute(), None, is_temporary=True)
-
-    def to_torch(self, *, copy: bool | None = None) -> Any:
-        self._allow_copy(copy)
-        return self.compute().to_torch()
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return dlpack.device_of(self._node.storages[0].device)
-
-    def __dlpack__(
-        self,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        self._allow_copy(copy)
-        return dlpack.to_capsule(self.compute(), max_version, dl_device, None)
-
-    def to_pydata(self) -> Any:
-        return self.compute().to_pydata()
-
-    def to_numpy(self, *, copy: bool | None = None) -> Array:
-        self._allow_copy(copy)
-        return self.compute("dense").to_numpy()
-
-    def to_dask(self, format: Format | None = None) -> Any:
-        """A Dask array with a copy of the entries as its one chunk."""
-        from spwin.dask._arrays import as_one_chunk
-
-        return as_one_chunk(self.compute(format).to_device("cpu"))
-
-    def to_device(self, device: str) -> spwin.Tensor:
-        return self.compute().to_device(device)
-
-    def asformat(self, format: Format) -> spwin.Tensor:
-        return self.compute(format)
-
-    def copy(self) -> spwin.Tensor:
-        return self.compute()
-
-    def drop_zeros(self) -> spwin.Tensor:
-        return self.compute().drop_zeros()
-
-    def stored_entries(self) -> Any:
-        return self.compute().stored_entries()
-
-    def coordinates(self) -> tuple[Array, Array]:
-        return self.compute().coordinates()
-
-    def write(self, path: str | os.PathLike[str]) -> None:
-        self.compute().write(path)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.compute().__reduce__()
-
-    def _allow_copy(self, copy: bool | None) -> None:
-        if copy is False:
-            raise ValueError("an expression has no arrays to share; leave copy=False out")
 
     def _augment(self, ufunc: str, other: Any) -> Expression:
         """What `+=` and its like leave in the variable."""
@@ -439,38 +314,6 @@ class Expression:
         if all(issubclass(kind, Expression | np.ndarray) for kind in types):
             refuse_function(function)
         return NotImplemented  # another library's array may know it
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        self._allow_copy(copy)
-        return self.compute().__array__(dtype)
-
-    def __bool__(self) -> bool:
-        if any(side != 1 for side in self.shape):
-            raise ValueError(f"the truth value of a tensor of shape {self.shape} is ambiguous")
-        return bool(self.item())
-
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __index__(self) -> int:
-        if self.ndim != 0 or self.dtype.kind not in "iu":
-            raise TypeError("only a tensor of no axes and an integer type is an integer")
-        return int(self)
-
-    def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec and self.ndim == 0 else super().__format__(spec)
-
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __complex__(self) -> complex:
-        return complex(self.item())
-
-    def item(self) -> Any:
-        """The value of a tensor of one cell, such as `a[i, j]`, as a Python number."""
-        if any(side != 1 for side in self.shape):
-            raise ValueError(f"only a tensor of one cell is one number, and this is {self.shape}")
-        return self.to_numpy().item()
 
     def __repr__(self) -> str:
         return f"<spwin.Expression {self.shape} {self.dtype}>"

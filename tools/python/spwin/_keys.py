@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from spwin._native import is_basic
+
 
 class SparseMask(NamedTuple):
     coordinates: NDArray[np.int64]  # of its true cells, with a row for each axis
@@ -29,11 +31,6 @@ def library_key(key: Any, sparse_index: SparseIndexer) -> Key:
     if is_basic(parts):
         return parts
     return tuple(part if type(part) in _BASIC else _index(part, sparse_index) for part in parts)
-
-
-def is_basic(key: Key) -> bool:
-    """Whether it has no list or mask, for which NumPy would copy."""
-    return _BASIC.issuperset(map(type, key))
 
 
 def _index(part: Any, sparse_index: SparseIndexer) -> Any:

@@ -24,7 +24,7 @@ class DenseLoan:
 
 def _order_flags(matrix: Compressed) -> tuple[bool | None, bool | None]:
     """What SciPy knows of the indices' order. Its public properties would scan them to find out."""
-    known = vars(matrix)
+    known = matrix.__dict__
     return known.get("_has_sorted_indices"), known.get("_has_canonical_format")
 
 

@@ -11,14 +11,13 @@ from spwin._native import Node
 from spwin._storage import as_numpy, is_sparse, load_dense, load_sparse, move
 from spwin._tables import DTYPES, TYPE_CODES, library_dtype
 
-_PYTHON_NUMBERS = {bool: np.bool, int: np.int64, float: np.float64, complex: np.complex128}
+_KINDS = (int, float, complex, np.generic, np.ndarray, list, tuple)
 _SCALINGS = ("multiply", "divide")
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 
 
 def is_operand(value: object) -> bool:
-    kinds = (int, float, complex, np.generic, np.ndarray, list, tuple)
-    return isinstance(value, kinds) or is_sparse(value) or loader_for(type(value)) is not None
+    return isinstance(value, _KINDS) or is_sparse(value) or loader_for(type(value)) is not None
 
 
 def is_chunked(kind: type) -> bool:
@@ -33,8 +32,10 @@ def gathered(value: Any) -> Any:
 
 def operand_node(value: Any, peer: Node, op: str = "") -> Node:
     """`value` as an expression that can meet `peer` in `op`, on the same device."""
-    if type(value) in _PYTHON_NUMBERS:
-        return _python_number(value, peer, op)
+    if (node := _native.number(value)) is not None:
+        return node
+    if type(value) is int:
+        return _huge_integer(value, peer, op)
     load = loader_for(type(value))
     if load is not None:
         storage = load(value, 0, None)
@@ -59,20 +60,15 @@ def _repeats(array: Array) -> bool:
     return array.size > 1 and 0 in array.strides
 
 
-def _python_number(value: Any, peer: Node, op: str) -> Node:
-    try:
-        number = _PYTHON_NUMBERS[type(value)](value)
-    except OverflowError:
-        kind = DTYPES[peer.type].kind
-        if 0 <= value < 2**64:
-            number = np.uint64(value)
-        elif kind in "iu" and op in _COMPARISONS:
-            number = np.float64(np.inf if value > 0 else -np.inf)
-        elif kind in "fc" or op == "divide":  # where it is to become a float anyway
-            number = np.float64(value)
-        else:
-            raise
-    return _scalar(number, weak=True)
+def _huge_integer(value: int, peer: Node, op: str) -> Node:
+    kind = DTYPES[peer.type].kind
+    if 0 <= value < 2**64:
+        return _scalar(np.uint64(value), weak=True)
+    if kind in "iu" and op in _COMPARISONS:
+        return _scalar(np.float64(np.inf if value > 0 else -np.inf), weak=True)
+    if kind in "fc" or op == "divide":  # where it is to become a float anyway
+        return _scalar(np.float64(value), weak=True)
+    raise OverflowError(f"the Python integer is too large for {DTYPES[peer.type]}")
 
 
 def _scalar(number: Any, *, weak: bool) -> Node:

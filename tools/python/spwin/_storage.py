@@ -20,16 +20,11 @@ from spwin._layout import (
 )
 from spwin._loans import DenseLoan, ForeignDenseLoan, ForeignLoan, Loan
 from spwin._native import Context, Storage
-from spwin._tables import FORMAT_CODES, PACKED, TYPE_CODES, library_dtype
+from spwin._tables import FLOAT16, FORMAT_CODES, PACKED, TYPE_CODES, library_dtype
 
 _Result = TypeVar("_Result")
 
 INDEX_TYPES: dict[int, np.dtype[Any]] = {32: np.dtype(np.int32), 64: np.dtype(np.int64)}
-_CONTAINERS: dict[int, Any] = {
-    FORMAT_CODES["csr"]: scipy.sparse.csr_array,
-    FORMAT_CODES["csc"]: scipy.sparse.csc_array,
-}
-
 
 # SciPy's other formats become CSR, unless its offsets alone would take gigabytes.
 _MOST_CSR_ROWS = 2**28
@@ -173,7 +168,8 @@ def run(
                 f"the operands are on {device_id(device)} and on {device_id(storage.device)}; "
                 "bring them together with to_device()"
             )
-        follow_lender(storage)
+        if storage.lender is not None:
+            follow_lender(storage)
     try:
         return function(device or host, *arguments)
     except _native.DataError:
@@ -192,21 +188,34 @@ def move(storage: Storage, device: Context | None) -> Storage:
 
 
 def scipy_values(values: Array) -> Array:
-    return values.astype(np.float32) if values.dtype == np.float16 else values
+    return values.astype(np.float32) if values.dtype == FLOAT16 else values
+
+
+def _empty_matrix(container: Any) -> SparseArray:
+    matrix: SparseArray = container((1, 1))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+_EMPTY_MATRICES = {
+    FORMAT_CODES["csr"]: _empty_matrix(scipy.sparse.csr_array),
+    FORMAT_CODES["csc"]: _empty_matrix(scipy.sparse.csc_array),
+}
 
 
 def as_scipy(storage: Storage, shape: tuple[int, ...], dtype: np.dtype[Any]) -> SparseArray:
-    """A SciPy array on the arrays of a compressed host storage. Its constructor copies none of
-    them, since the two index arrays have one width and no array is longer than its contents."""
+    """A SciPy array on the arrays of a compressed host storage. It is an empty one with other
+    arrays and another shape, since the constructor's checks take longer than a small sum."""
     values, indices, offsets, index_bits = storage.compressed()
-    index_type = INDEX_TYPES[index_bits]
-    arrays = (
-        scipy_values(np.frombuffer(values, dtype)),
-        np.frombuffer(indices, index_type),
-        np.frombuffer(offsets, index_type),
+    index_type, empty = INDEX_TYPES[index_bits], _EMPTY_MATRICES[storage.format]
+    matrix = object.__new__(type(empty))
+    matrix.__dict__.update(
+        empty.__dict__,
+        _shape=shape,
+        data=scipy_values(np.frombuffer(values, dtype)),
+        indices=np.frombuffer(indices, index_type),
+        indptr=np.frombuffer(offsets, index_type),
     )
-    matrix: SparseArray = _CONTAINERS[storage.format](arrays, shape=shape)
-    matrix.has_canonical_format = True
     return matrix
 
 

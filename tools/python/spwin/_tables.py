@@ -14,6 +14,7 @@ TYPE_CODES: dict[np.dtype[Any], int] = {
 }
 DTYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
 FORMAT_CODES = {name: code for code, name in enumerate(_native.FORMATS)}
+FLOAT16 = np.dtype(np.float16)
 DENSE = FORMAT_CODES["dense"]
 PACKED = FORMAT_CODES["packed"]
 

@@ -31,7 +31,7 @@ from spwin._storage import (
     run,
     scipy_values,
 )
-from spwin._tables import DENSE, PACKED, Format, format_code
+from spwin._tables import DENSE, FLOAT16, PACKED, Format, format_code
 
 _Result = TypeVar("_Result")
 
@@ -92,7 +92,7 @@ class Tensor(Expression):
         """
         storage = self._storage
         follow_lender(storage)
-        _, fill = storage.describe()
+        dtype, (_, fill) = self.dtype, storage.describe()
         if any(fill) and self.fill_value != 0:
             raise ValueError(
                 f"SciPy has no fill value, and this tensor's is {self.fill_value}; "
@@ -101,7 +101,7 @@ class Tensor(Expression):
         if (
             storage.format in (DENSE, PACKED)
             or storage.device is not None
-            or self.dtype == np.float16
+            or dtype == FLOAT16
             or isinstance(storage.lender, ForeignLoan)
         ):
             self._allow_copy(copy)
@@ -111,7 +111,7 @@ class Tensor(Expression):
         loan = storage.lender
         if isinstance(loan, Loan):
             return as_sparse_array(loan.matrix)
-        matrix = as_scipy(storage, self.shape, self.dtype)
+        matrix = as_scipy(storage, self.shape, dtype)
         if storage.plan is None:
             storage.lend(Loan(matrix, fill), matrix.indptr)
         return matrix
@@ -175,7 +175,7 @@ class Tensor(Expression):
     def to_numpy(self, *, copy: bool | None = None) -> Array:
         """A NumPy array. It shares a dense host tensor's values, on the terms of `to_scipy`."""
         storage = self._storage
-        if self.format != "dense" or storage.device is not None:
+        if storage.format != DENSE or storage.device is not None:
             self._allow_copy(copy)
             return self.to_device("cpu").asformat("dense").to_numpy()
         if copy or (copy is None and storage.plan is not None):
@@ -192,6 +192,8 @@ class Tensor(Expression):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """A borrowed matrix is never written: the tensor gets storage of its own."""
+        if self._storage.set_entry(key, value):
+            return
         if (
             isinstance(key, Expression)
             and key.dtype == bool
