@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 SIMD_FOLDER = "windowing/cpu/simd"
+GCC_ONLY_FLAG = "-mstringop-strategy=libcall"
 
 
 def differs_by_instruction_set(source: Path) -> bool:
@@ -24,6 +25,7 @@ def main(build: Path, folder: Path) -> None:
         source = (build / command["file"]).resolve()
         if not source.is_relative_to(build):  # that would be generated
             variant = command["output"] if differs_by_instruction_set(source) else ""
+            command["command"] = command["command"].replace(GCC_ONLY_FLAG, "")
             commands[source, variant] = command
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))

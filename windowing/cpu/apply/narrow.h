@@ -9,7 +9,7 @@
 typedef struct spw_narrow_kernels {
   void (*expand)(size_t size, void *to, const void *from, const uint64_t *bits, int64_t count,
                  const void *fill, spw_background *background);
-  void (*compress)(size_t size, void *items, const uint64_t *bits, int64_t count);
+  void (*compress)(size_t size, void *to, const void *items, const uint64_t *bits, int64_t count);
   void (*mark_different)(size_t size, const void *values, int64_t count, const spw_fill_test *test,
                          uint64_t *bits);
   bool (*any_is_fill)(size_t size, const void *values, int64_t count, const spw_fill_test *test);

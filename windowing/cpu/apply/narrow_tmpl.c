@@ -43,8 +43,8 @@ static void expand(size_t size, void *to, const void *from, const uint64_t *bits
   WITH_NARROW_SIZE(size, expand_sized, to, from, bits, count, fill, background);
 }
 
-SPW_INLINE void compress_sized(size_t size, char *to, const uint64_t *bits, int64_t count) {
-  const char *from = to;
+SPW_INLINE void compress_sized(size_t size, char *to, const char *from, const uint64_t *bits,
+                               int64_t count) {
   for (int64_t first = 0; first < count; first += 64) {
     const uint64_t kept = bits[first / 64];
     for (size_t k = 0; k < 64; k += sizeof kept / size, from += sizeof kept) {
@@ -56,8 +56,9 @@ SPW_INLINE void compress_sized(size_t size, char *to, const uint64_t *bits, int6
   }
 }
 
-static void compress(size_t size, void *items, const uint64_t *bits, int64_t count) {
-  WITH_NARROW_SIZE(size, compress_sized, items, bits, count);
+static void compress(size_t size, void *to, const void *items, const uint64_t *bits,
+                     int64_t count) {
+  WITH_NARROW_SIZE(size, compress_sized, to, items, bits, count);
 }
 
 /* In the values' own width, so that the compiler fills its vectors with them. */

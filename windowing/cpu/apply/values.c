@@ -55,23 +55,24 @@ void spw_values_expand(spw_isa isa, size_t size, void *to, const void *from, con
   }
 }
 
-SPW_INLINE void close_up(size_t size, char *items, const uint64_t *bits, int64_t count) {
+SPW_INLINE void close_up(size_t size, char *to, const char *items, const uint64_t *bits,
+                         int64_t count) {
   size_t kept = 0;
   for (int64_t first = 0; first < count; first += 64) {
     for (uint64_t word = bits[first / 64]; word != 0; word &= word - 1) {
-      memmove(items + kept++ * size, items + (size_t)(first + __builtin_ctzll(word)) * size, size);
+      memmove(to + kept++ * size, items + (size_t)(first + __builtin_ctzll(word)) * size, size);
     }
   }
 }
 
-void spw_values_compress(spw_isa isa, size_t size, void *items, const uint64_t *bits,
-                         int64_t count) {
+void spw_values_compress(spw_isa isa, size_t size, void *to, const void *items,
+                         const uint64_t *bits, int64_t count) {
   if (fills_a_lane(size)) {
-    spw_lane_kernels_for(isa, 8 * size)->compress(items, items, bits, count);
+    spw_lane_kernels_for(isa, 8 * size)->compress(to, items, bits, count);
   } else if (moves_in_words(isa, size)) {
-    SPW_PICK_VARIANT(spw_narrow, isa)->compress(size, items, bits, count);
+    SPW_PICK_VARIANT(spw_narrow, isa)->compress(size, to, items, bits, count);
   } else {
-    SPW_WITH_SIZE(size, close_up, items, bits, count);
+    SPW_WITH_SIZE(size, close_up, to, items, bits, count);
   }
 }
 

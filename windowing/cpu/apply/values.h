@@ -17,8 +17,8 @@ void spw_values_fill(void *to, const void *value, size_t size, int64_t count);
 /* These are the kernels of the same names in spw_lane_kernels. */
 void spw_values_expand(spw_isa isa, size_t size, void *to, const void *from, const uint64_t *bits,
                        int64_t count, const void *fill, spw_background *background);
-void spw_values_compress(spw_isa isa, size_t size, void *items, const uint64_t *bits,
-                         int64_t count);
+void spw_values_compress(spw_isa isa, size_t size, void *to, const void *items,
+                         const uint64_t *bits, int64_t count);
 void spw_values_mark_different(spw_isa isa, spw_type type, const void *values, int64_t count,
                                const spw_value *fill, uint64_t *bits);
 

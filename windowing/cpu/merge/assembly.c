@@ -97,7 +97,7 @@ static bool is_read_in_place(const spw_pass *pass, const spw_block *block) {
   const spw_operand *first = pass->program->operands;
   return spw_keeps_indices(first) &&
          (pass->banded != NULL || !spw_axis_is_contiguous(&first->outer) ||
-          !spw_has_short_lines(pass->context, first, false,
+          !spw_has_short_lines(pass->context, first,
                                (double)spw_entries_in_lines(first, block->lines),
                                spw_span_length(block->lines)));
 }
@@ -200,7 +200,7 @@ spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void 
   if (program->result.type == SPW_TYPE_BOOL && program->keep == SPW_KEEP_DIFFERENT) {
     memset(values, program->result.fill.b8 == 0, (size_t)assembly->stored);
   } else if (assembly->stored < count) {
-    spw_values_compress(pass->context->isa, size, values, kept, count);
+    spw_values_compress(pass->context->isa, size, values, values, kept, count);
   }
   return SPW_OK;
 }

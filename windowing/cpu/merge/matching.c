@@ -78,7 +78,8 @@ spw_status spw_try_matching(spw_worker *worker, const spw_keys *left, const spw_
   const spw_pass *pass = worker->pass;
   spw_selection *selections = assembly->selections;
   const int64_t most = spw_min(left->count, right->count), count = left->count + right->count;
-  if (most < TRIED_KEYS / 2 || selections[0].picks != NULL || selections[1].picks != NULL) {
+  if (most < TRIED_KEYS / 2 || !spw_shows_its_runs(&selections[0]) ||
+      !spw_shows_its_runs(&selections[1])) {
     return SPW_OK;
   }
   void *arrays[3]; /* the matches' positions in each operand, and their keys */

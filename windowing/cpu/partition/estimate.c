@@ -27,7 +27,7 @@ static double work_of(const spw_context *context, const spw_operand *operand,
                       const spw_shares *shares, double entries, int64_t lines) {
   const bool whole = spw_axis_is_whole(&operand->inner, operand->storage->layout.width);
   const double places = (double)lines * (double)operand->inner.count;
-  const bool are_short = spw_has_short_lines(context, operand, whole, entries, lines);
+  const bool are_short = spw_has_short_lines(context, operand, entries, lines);
   const double scan =
       are_short ? entries : smaller(entries * shares->scanned, places * SPW_ENTRIES_PER_SEARCH);
   const double shown = smaller(entries * shares->shown, places);

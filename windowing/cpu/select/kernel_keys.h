@@ -23,9 +23,7 @@ static bool keys_are_sound(const spw_keys *keys, int64_t lines, int64_t places, 
               ((lane)last_place - (lane)(items[k] & place_mask));
     any_bits |= (lane)items[k];
   }
-  /* stage_short_lines() gives an odd key for an index outside the matrix. The merge would take that
-   * bit for its own tag, and count the entry to the wrong operand. */
-  return ((faults | any_bits) & LANE_SIGN) == 0 && (any_bits & 1) == 0 &&
+  return ((faults | any_bits) & LANE_SIGN) == 0 &&
          items[backward ? 0 : last] >> keys->line_shift < lines;
 }
 

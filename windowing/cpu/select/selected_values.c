@@ -3,6 +3,7 @@
 #include "formats/types.h"
 #include "src/arithmetic.h"
 #include "src/specialise.h"
+#include "windowing/cpu/apply/values.h"
 
 #include <string.h>
 
@@ -55,6 +56,15 @@ spw_status spw_selection_values(spw_worker *worker, int operand, const spw_selec
   const spw_layout *layout = &pass->program->operands[operand].storage->layout;
   const size_t size = spw_type_size(layout->type);
   SPW_TRY(spw_selection_join(worker, layout->values, layout->entries, size, selection, values));
+  if (selection->within != NULL) {
+    void *kept = spw_arena_take(&worker->scratch, selection->scanned, size);
+    if (kept == NULL) {
+      return SPW_ERROR_MEMORY;
+    }
+    spw_values_compress(pass->context->isa, size, kept, *values, selection->within,
+                        selection->scanned);
+    *values = kept;
+  }
   if (selection->picks != NULL) {
     char *picked = spw_arena_take(&worker->scratch, selection->count, size);
     if (picked == NULL) {
@@ -73,7 +83,7 @@ spw_status spw_selection_input(spw_worker *worker, int operand, const spw_select
     return SPW_OK;
   }
   const spw_layout *layout = &worker->pass->program->operands[operand].storage->layout;
-  if (selection->picks == NULL &&
+  if (spw_shows_its_runs(selection) &&
       selection->scanned * RUNS_IN_PLACE_PER_BLOCK >
           worker->pass->context->block_entries * selection->run_count &&
       has_room_around_runs(layout->entries, spw_type_size(layout->type), selection)) {

@@ -4,13 +4,15 @@
 #include "src/arithmetic.h"
 #include "windowing/cpu/select/field_keys.h"
 #include "windowing/cpu/select/list_keys.h"
+#include "windowing/cpu/select/selected_values.h"
 #include "windowing/cpu/shortcuts.h"
+#include "windowing/cpu/simd/bits.h"
 
 enum { SEGMENTS_PER_GAP = 3 };
 
-/* The mean entries in a line up to which kernel_short_lines.h is faster, with vectors and without.
- */
-enum { SHORT_LINE = 12, SHORT_LINE_WITHOUT_SIMD = 2 };
+/* The mean entries in a line up to which filtering it is faster than searching it, with vectors and
+ * without. */
+enum { SHORT_LINE = 32, SHORT_LINE_WITHOUT_SIMD = 4 };
 
 spw_span spw_source_span(const spw_axis *axis, spw_span places) {
   if (spw_span_length(places) == axis->count) {
@@ -242,13 +244,16 @@ static spw_status stage_segments(spw_worker *worker, const spw_operand *source, 
   return SPW_OK;
 }
 
-bool spw_has_short_lines(const spw_context *context, const spw_operand *operand, bool are_whole,
-                         double entries, int64_t lines) {
-  const int longest = context->isa == SPW_ISA_PORTABLE ? SHORT_LINE_WITHOUT_SIMD : SHORT_LINE;
-  /* Whole lines have no bounds to find, so reading them whole saves half as much. */
-  const double weight = are_whole ? 2 : 1;
+/* Whether a block's entries are one run, which can be staged from the offsets alone. */
+static bool reads_one_run(const spw_operand *operand) {
   return spw_axis_is_contiguous(&operand->outer) && operand->inner.step >= 0 &&
-         operand->fields == NULL && entries * weight < (double)lines * longest;
+         operand->fields == NULL;
+}
+
+bool spw_has_short_lines(const spw_context *context, const spw_operand *operand, double entries,
+                         int64_t lines) {
+  const int longest = context->isa == SPW_ISA_PORTABLE ? SHORT_LINE_WITHOUT_SIMD : SHORT_LINE;
+  return reads_one_run(operand) && entries < (double)lines * longest;
 }
 
 int64_t spw_entries_in_lines(const spw_operand *operand, spw_span lines) {
@@ -265,40 +270,17 @@ int64_t spw_entries_in_lines(const spw_operand *operand, spw_span lines) {
   return entries;
 }
 
-static spw_status stage_short_lines(spw_worker *worker, const spw_operand *source, spw_span places,
-                                    spw_span inner, spw_selection *selection, spw_keys *keys) {
-  const spw_pass *pass = worker->pass;
-  const spw_layout *layout = &source->storage->layout;
-  const spw_span lines = spw_source_span(&source->outer, places);
-  const int64_t first = spw_offset_at(layout, lines.first);
-  keys->count = spw_offset_at(layout, lines.end) - first;
-  keys->items = spw_arena_take(&worker->scratch, keys->count, (size_t)pass->key_bits / 8);
-  void *edges = spw_arena_take(&worker->scratch, keys->count, (size_t)pass->key_bits / 8);
-  if (keys->items == NULL || edges == NULL) {
-    return SPW_ERROR_MEMORY;
-  }
-  const int64_t run_count = pass->kernels->stage_short_lines(layout, lines, inner, keys, edges);
-  spw_span *runs = spw_arena_take(&worker->scratch, run_count, sizeof *runs);
-  if (runs == NULL) {
-    return SPW_ERROR_MEMORY;
-  }
-  spw_indices_copy(runs, 64, 0, edges, pass->key_bits, 0, 2 * run_count, first);
-  *selection = (spw_selection){.runs = runs, .run_count = run_count, .scanned = keys->count};
-  return SPW_OK;
-}
-
-/* Whether all entries of the block's lines can be staged from the offsets alone. That takes a step
- * for each line, and a search in long lines may spare most of their entries. */
+/* Even where the window's bounds hide nothing, a search for a few places in long lines is faster.
+ */
 static bool suits_whole_lines(const spw_pass *pass, const spw_operand *source,
-                              const spw_block *block) {
-  const int64_t lines = spw_span_length(block->lines);
-  if (pass->banded != NULL || !spw_axis_is_contiguous(&source->outer) || source->inner.step < 0 ||
-      source->fields != NULL) {
+                              const spw_block *block, bool shows_all) {
+  if (pass->banded != NULL || !reads_one_run(source)) {
     return false;
   }
+  const int64_t lines = spw_span_length(block->lines);
   const int64_t entries = spw_span_length(spw_run_of_lines(source, block->lines));
-  return 2 * entries >= lines &&
-         entries / (lines * SPW_ENTRIES_PER_SEARCH) <= spw_span_length(block->places);
+  return shows_all ? entries / (lines * SPW_ENTRIES_PER_SEARCH) <= spw_span_length(block->places)
+                   : spw_has_short_lines(pass->context, source, (double)entries, lines);
 }
 
 spw_status spw_selection_of_lines(spw_worker *worker, const spw_operand *operand, spw_span lines,
@@ -324,6 +306,28 @@ static spw_status stage_whole_lines(spw_worker *worker, const spw_operand *sourc
   return SPW_OK;
 }
 
+/* Drops the keys of whole lines whose index is not in `span`. */
+static spw_status keep_within(spw_worker *worker, const spw_layout *layout, spw_span span,
+                              spw_selection *selection, spw_keys *keys) {
+  const spw_pass *pass = worker->pass;
+  const int64_t words = spw_words_for(keys->count);
+  const void *indices = NULL;
+  SPW_TRY(spw_selection_join(worker, layout->indices, layout->entries,
+                             (size_t)layout->index_bits / 8, selection, &indices));
+  selection->within = spw_arena_take(&worker->scratch, words, sizeof(uint64_t));
+  if (selection->within == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  memset(selection->within, 0, (size_t)words * sizeof(uint64_t));
+  /* To this test, the fill is every number from the span's end, around to its start. */
+  const spw_fill_test outside = {UINT64_MAX, (uint64_t)span.end, ~(uint64_t)spw_span_length(span)};
+  spw_lane_kernels_for(pass->context->isa, (size_t)layout->index_bits)
+      ->mark_different(indices, keys->count, &outside, selection->within);
+  pass->kernels->compress(keys->items, keys->items, selection->within, keys->count);
+  keys->count = pass->bytes->count_bits(selection->within, (spw_span){0, keys->count});
+  return SPW_OK;
+}
+
 spw_status spw_selection_stage(spw_worker *worker, int operand, const spw_block *block,
                                spw_coverage coverage, spw_selection *selection, spw_keys *keys) {
   const spw_pass *pass = worker->pass;
@@ -337,12 +341,10 @@ spw_status spw_selection_stage(spw_worker *worker, int operand, const spw_block 
     return keys->items != NULL ? SPW_OK : SPW_ERROR_MEMORY;
   }
   const bool shows_all = coverage == SPW_SHOWS_ALL;
-  if (shows_all && suits_whole_lines(pass, source, block)) {
+  if (suits_whole_lines(pass, source, block, shows_all)) {
     SPW_TRY(stage_whole_lines(worker, source, block->lines, span.first, selection, keys));
-  } else if (pass->banded == NULL && spw_axis_is_contiguous(&source->outer) &&
-             spw_has_short_lines(pass->context, source, shows_all,
-                                 (double)spw_entries_in_lines(source, block->lines), lines)) {
-    SPW_TRY(stage_short_lines(worker, source, block->lines, span, selection, keys));
+    SPW_TRY(shows_all ? SPW_OK
+                      : keep_within(worker, &source->storage->layout, span, selection, keys));
   } else {
     spw_span *segments = NULL;
     spw_located located;

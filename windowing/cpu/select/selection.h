@@ -18,8 +18,13 @@ typedef struct spw_selection {
   spw_span *runs;
   int64_t run_count, scanned;
 
-  /* With a step or a list, the window shows only some of those. `picks` has their positions among
-   * the scanned entries, at the width of a key. It is NULL if all are shown, in order. */
+  /* Where lines were read whole: a bit for each of those, set if it lies between the window's
+   * bounds. NULL if all do. */
+  uint64_t *within;
+
+  /* With a step or a list, the window shows only some of the entries between its bounds. `picks`
+   * has their positions among those, at the width of a key. It is NULL if all are shown, in order.
+   */
   void *picks;
   int64_t count; /* that are shown */
 
@@ -29,6 +34,11 @@ typedef struct spw_selection {
   const spw_span *segments; /* each line's entries; NULL unless from spw_selection_locate() */
   const void *gathered; /* of a gathered operand, in place of all else: its value for each entry */
 } spw_selection;
+
+/* Whether the entries that it shows are those of its runs, in their order. */
+static inline bool spw_shows_its_runs(const spw_selection *selection) {
+  return selection->within == NULL && selection->picks == NULL;
+}
 
 /* Whether the window keeps or reverses the order of a line, so that a line can be cut in parts. */
 static inline bool spw_axis_is_monotone(const spw_axis *axis) {
@@ -75,8 +85,8 @@ spw_span spw_locate_line(const spw_context *context, const spw_operand *operand,
 int64_t spw_entries_in_lines(const spw_operand *operand, spw_span lines);
 
 /* Whether lines with so few entries are faster to read whole and filter than to search. */
-bool spw_has_short_lines(const spw_context *context, const spw_operand *operand, bool are_whole,
-                         double entries, int64_t lines);
+bool spw_has_short_lines(const spw_context *context, const spw_operand *operand, double entries,
+                         int64_t lines);
 
 /* Which of the entries in a block's lines lie between the window's bounds. Near the diagonal of a
  * mesh or a band, that is all or none in most blocks. Where it cannot be told cheaply, it is some.

@@ -124,12 +124,6 @@ typedef struct spw_lane_kernels {
   void (*stage_whole_lines)(const spw_layout *layout, spw_span lines, int64_t origin,
                             spw_keys *keys);
 
-  /* `locate` and `stage` in one, for neighbouring lines of the matrix. On entry `keys->count` is
-   * all their entries, for each of which `edges` has room for a key. Returns the count of the runs
-   * of entries in `inner`, and gives where each starts and ends, from the first line's start on. */
-  int64_t (*stage_short_lines)(const spw_layout *layout, spw_span lines, spw_span inner,
-                               spw_keys *keys, void *edges);
-
   /* Whether staged keys are those of sorted lines, and lie within `lines` and `places`. */
   bool (*keys_are_sound)(const spw_keys *keys, int64_t lines, int64_t places, bool backward);
 

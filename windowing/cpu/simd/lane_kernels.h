@@ -11,15 +11,14 @@
 #include "windowing/cpu/select/kernel_indices.h"
 #include "windowing/cpu/select/kernel_keys.h"
 #include "windowing/cpu/select/kernel_locate.h"
-#include "windowing/cpu/select/kernel_short_lines.h"
 #include "windowing/cpu/select/kernel_sort.h"
 #include "windowing/cpu/select/kernel_stage.h"
 
 #define LANE_KERNELS                                                                               \
   {                                                                                                \
-    locate, coverage, are_equal, rank, filter_fields, stage, stage_whole_lines, stage_short_lines, \
-        keys_are_sound, select_steps, sift, merge, is_subset, match, sort_lines, find_ends,        \
-        decode, expand, pair_loop, compress, mark_different, any_is_fill                           \
+    locate, coverage, are_equal, rank, filter_fields, stage, stage_whole_lines, keys_are_sound,    \
+        select_steps, sift, merge, is_subset, match, sort_lines, find_ends, decode, expand,        \
+        pair_loop, compress, mark_different, any_is_fill                                           \
   }
 
 #endif
