@@ -249,3 +249,22 @@ def test_a_plan_follows_sums_that_are_written_anew():
     matrix.data *= 2
     sums[...] = a.sum(axis=1, keepdims=True)
     assert_array_equal(plan.compute().to_numpy(), SAMPLE[2:] / SAMPLE[2:].sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "method", "number"),
+    [
+        ("f8", 0, "__imul__", 1e-200),
+        ("f4", np.nan, "__isub__", np.inf),
+        ("i4", 0, "__imul__", 2**16),
+    ],
+)
+def test_an_op_in_place_drops_an_entry_that_becomes_the_fill(dtype, fill, method, number):
+    right = np.arange(1, 1501, dtype=dtype).reshape(3, 500)
+    right[1, 200] = number
+    x = spwin.asarray(sp.csr_array(right), fill_value=fill, copy=True)
+    with np.errstate(all="ignore"):
+        getattr(right, method)(number)
+    getattr(x, method)(number)
+    assert x.nnz == right.size - 1
+    np.testing.assert_array_equal(x.to_numpy(), right)

@@ -7,7 +7,10 @@
 #include "src/team.h"
 #include "windowing/cpu/apply/values.h"
 #include "windowing/host/writer.h"
+#include "windowing/ops/value.h"
 #include "windowing/plan/lower.h"
+
+#include <math.h>
 
 enum { TILE = 512, VALUES_PER_MERGED_ENTRY = 4 };
 
@@ -164,17 +167,49 @@ typedef struct mapping {
   spw_loop *loops; /* for each step that computes */
   char *tiles;     /* for each member of the team and each step */
   atomic_bool met_fill;
+  spw_pair_loop pair_loop; /* may be NULL */
 } mapping;
 
-enum { LOOPS_PER_TILE = 3, TILE_BYTES = TILE * SPW_LARGEST_VALUE + SPW_CACHE_LINE };
+enum { TILE_BYTES = TILE * SPW_LARGEST_VALUE + SPW_CACHE_LINE };
 
-/* Only the first loop over a tile waits for memory. Asking for a later tile in parts, between the
- * loops, keeps the memory busy during the others. */
-static void prefetch_part(const char *values, size_t size, size_t part) {
-  const size_t bytes = TILE * size / LOOPS_PER_TILE;
-  for (size_t at = part * bytes; at < (part + 1) * bytes; at += SPW_CACHE_LINE) {
-    __builtin_prefetch(values + TILE * size + at, 1);
+/* The loop for the last step that also stores its outcome and watches for the fill, if there is
+ * one. It compares, so it would not see a fill of NaN. */
+static spw_pair_loop last_pair_loop(const mapping *task) {
+  const spw_layout *target = task->target;
+  const spw_step *last = &task->program->steps[task->program->step_count - 1];
+  const size_t size = spw_type_size(target->type);
+  const spw_value fill = spw_value_cast(task->isa, target->fill, target->type, SPW_TYPE_F64);
+  return last->kind == SPW_STEP_APPLY && last->loop == target->type && (size == 4 || size == 8) &&
+                 !isnan(fill.f64)
+             ? spw_lane_kernels_for(task->isa, 8 * size)->pair_loop(last->op, last->loop)
+             : NULL;
+}
+
+/* Maps `length` values in place. Returns whether any became the fill, if it `watches` for that. */
+static bool map_tile(const mapping *task, char *tiles, char *values, int64_t length, bool watches) {
+  const spw_layout *target = task->target;
+  const spw_step *steps = task->program->steps;
+  const size_t count = (size_t)task->program->step_count;
+  const char *outcome = values;
+  for (size_t number = 0; number < count; number++) {
+    const void *arguments[SPW_MAX_ARITY] = {0};
+    for (int i = 0; i < steps[number].argument_count; i++) {
+      const size_t argument = (size_t)steps[number].arguments[i];
+      arguments[i] = steps[argument].kind == SPW_STEP_LOAD ? values : tiles + argument * TILE_BYTES;
+    }
+    if (number + 1 == count && task->pair_loop != NULL && length == TILE) {
+      const spw_stored_values pair[] = {{arguments[0], NULL}, {arguments[1], NULL}};
+      return task->pair_loop(values, false, pair, (spw_span){0, TILE}, &target->fill, NULL) &&
+             watches;
+    }
+    if (task->loops[number] != NULL) {
+      task->loops[number](tiles + number * TILE_BYTES, arguments, (size_t)length);
+      outcome = tiles + number * TILE_BYTES;
+    }
   }
+  memmove(values, outcome, (size_t)length * spw_type_size(target->type));
+  return watches &&
+         spw_values_include_fill(task->isa, target->type, outcome, length, &target->fill);
 }
 
 static spw_status map_share(void *shared, int member, int members) {
@@ -193,27 +228,8 @@ static spw_status map_share(void *shared, int member, int members) {
   const int64_t end = spw_min(share * (member + 1), target->entries);
   bool watches = !spw_is_dense(target);
   for (int64_t first = share * member; first < end; first += TILE) {
-    const int64_t length = spw_min(end - first, TILE);
-    char *values = (char *)target->values + (size_t)first * size;
-    const char *outcome = values;
-    prefetch_part(values, size, 0);
-    for (size_t number = 0; number < count; number++) {
-      const void *arguments[SPW_MAX_ARITY] = {0};
-      for (int i = 0; i < steps[number].argument_count; i++) {
-        const size_t argument = (size_t)steps[number].arguments[i];
-        arguments[i] =
-            steps[argument].kind == SPW_STEP_LOAD ? values : tiles + argument * TILE_BYTES;
-      }
-      if (task->loops[number] != NULL) {
-        task->loops[number](tiles + number * TILE_BYTES, arguments, (size_t)length);
-        outcome = tiles + number * TILE_BYTES;
-      }
-    }
-    prefetch_part(values, size, 1);
-    memmove(values, outcome, (size_t)length * size);
-    prefetch_part(values, size, 2);
-    if (watches &&
-        spw_values_include_fill(task->isa, target->type, outcome, length, &target->fill)) {
+    if (map_tile(task, tiles, (char *)target->values + (size_t)first * size,
+                 spw_min(end - first, TILE), watches)) {
       task->met_fill = true;
       watches = false;
     }
@@ -263,7 +279,9 @@ static spw_status run_steps(const spw_context *context, spw_tensor *tensor,
                   &storage->layout,
                   spw_allocate(program->step_count, sizeof(spw_loop)),
                   spw_allocate((int64_t)team * program->step_count, TILE_BYTES),
-                  false};
+                  false,
+                  NULL};
+  task.pair_loop = last_pair_loop(&task);
   spw_status status = task.loops != NULL && task.tiles != NULL ? SPW_OK : SPW_ERROR_MEMORY;
   for (int number = 0; status == SPW_OK && number < program->step_count; number++) {
     const spw_step *step = &program->steps[number];

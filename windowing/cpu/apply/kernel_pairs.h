@@ -25,7 +25,7 @@ typedef lanes lane_op(lanes left, lanes right);
 typedef lanes lane_watch(lanes unseen, lanes outcome, lanes wanted);
 
 SPW_INLINE bool apply_to_pair(lane_op *apply, lane_watch *watch, bool expands_left,
-                              bool expands_right, bool streams, lane *restrict to,
+                              bool expands_right, bool streams, lane *to,
                               const spw_stored_values pair[2], spw_span entries,
                               const void *watched, spw_background *background) {
   const lanes wanted = splat_fill(watched);

@@ -85,8 +85,9 @@ typedef struct spw_stored_values {
 
 /* An op on two operands, whose values start at the first of the `entries`. An operand with presence
  * bits has zero where it has no value, and one without has all values. It works in groups of 64, so
- * it reads and writes past the last entry. If it `streams`, `to` is on a cache line. Returns
- * whether any value that it wrote compares equal to `watched`. */
+ * it reads and writes past the last entry. If it `streams`, `to` is on a cache line. `to` may be
+ * the values of an operand with no presence bits, and only with no bits and no streaming may
+ * `background` be NULL. Returns whether any value that it wrote compares equal to `watched`. */
 typedef bool (*spw_pair_loop)(void *to, bool streams, const spw_stored_values pair[2],
                               spw_span entries, const void *watched, spw_background *background);
 
