@@ -4,13 +4,21 @@
 
 #include <spwin.h>
 
-#define SPW_INLINE static inline __attribute__((always_inline))
-
+/* A new type of another size would take the last branch of SPW_WITH_SIZE, below, and its values
+ * would be moved as 16 bytes. */
 #define SPW_CHECK_SIZE(tag, member, name, size, kind)                                              \
   _Static_assert((size) == 1 || (size) == 2 || (size) == 4 || (size) == 8 || (size) == 16,         \
                  "SPW_WITH_SIZE has no branch for the size of " name);
 SPW_TYPES(SPW_CHECK_SIZE)
 #undef SPW_CHECK_SIZE
+
+/* A build without optimisation, or with a sanitizer, gains little from a copy for each caller, and
+ * would take up to three times as long to compile them. */
+#if defined(__OPTIMIZE__) && !defined(SPW_SANITIZED)
+#define SPW_INLINE static inline __attribute__((always_inline))
+#else
+#define SPW_INLINE static inline
+#endif
 
 /* Calls an SPW_INLINE `function(size, ...)` with the size of a value as a constant, so that its
  * memcpy() of one value becomes one move. */
