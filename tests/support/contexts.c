@@ -1,5 +1,8 @@
 #include "tests/support/support.h"
 
+#include "src/memory.h"
+
+#include <sched.h>
 #include <stdlib.h>
 
 spw_context *test_context(spw_backend backend) {
@@ -28,6 +31,16 @@ spw_context *test_cpu_context(spw_isa isa, int threads, int64_t block_entries) {
   context->cores = threads;
   test_scale(context, block_entries);
   return context;
+}
+
+void test_crowd_threads(int threads) {
+  cpu_set_t cores;
+  if (SPW_ADDRESSES_ARE_CHECKED && sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+      threads > CPU_COUNT(&cores)) {
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    (void)sched_setaffinity(0, sizeof cores, &cores);
+  }
 }
 
 spw_tensor *test_place(spw_context *context, spw_tensor *host) {

@@ -5,6 +5,6 @@ test_support_dep = declare_dependency(
     dependencies: [spwin_internal_dep, criterion],
     build_by_default: false,
   ),
-  sources: get_option('b_sanitize') == 'thread' ? files('arena.c') : [],
+  sources: files('startup.c') + (get_option('b_sanitize') == 'thread' ? files('arena.c') : []),
   dependencies: [spwin_internal_dep, criterion],
 )

@@ -86,9 +86,9 @@ static int64_t draw_pattern(test_random *random, const test_matrix *matrix, spw_
   const int64_t width = layout.width;
   int64_t entries = 0;
   for (int64_t line = 0; line < layout.lines; line++) {
-    const double density = line_density(random, matrix);
+    const double density = line_density(random, matrix), scale = log1p(-density);
     for (int64_t place = 0; density > 0; place++, entries++) {
-      const double gap = floor(log1p(-next_fraction(random)) / log1p(-density));
+      const double gap = floor(log1p(-next_fraction(random)) / scale);
       if (gap >= (double)(width - place)) {
         break;
       }
@@ -226,6 +226,7 @@ void test_run_draws(test_draw_check *check, spw_isa isa, int threads, int64_t co
   spw_context *context = test_cpu_context(isa, threads, 1);
   spw_context *reference = test_context(SPW_BACKEND_REFERENCE);
   reference->isa = SPW_ISA_PORTABLE;
+  test_crowd_threads(threads);
   const uint64_t first = (uint64_t)(10 * isa + threads) * 1000000000;
   for (int64_t k = 0; k < count * test_effort(); k++) {
     test_scale(context, block_sizes[k % SPW_COUNT_OF(block_sizes)]);

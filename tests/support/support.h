@@ -47,6 +47,11 @@ spw_context *test_context(spw_backend backend);
  * inputs take the paths of large ones. Skips the test if this CPU lacks the instruction set. */
 spw_context *test_cpu_context(spw_isa isa, int threads, int64_t block_entries);
 
+/* Before a test starts its first team. With more threads than cores, thousands of tiny teams spend
+ * most of their time in waiting for a member on another core. Under AddressSanitizer, such threads
+ * take turns on one core. Every other build runs them at the same time. */
+void test_crowd_threads(int threads);
+
 /* ---- Tensors -------------------------------------------------------------------------------- */
 
 /* A literal has rows apart by ";" and entries by spaces. A dot is an entry that is not stored:

@@ -177,6 +177,7 @@ static void fail_in_reductions(scene *s) {
 SCENE_ON(faults, fail_in_reductions, cpu, CPU, DENSE)
 
 static void fail_in_a_team(scene *s) {
+  test_crowd_threads(3);
   s->context->threads = s->context->cores = 3;
   test_scale(s->context, 1);
   s->context->narrow_limit = 8;

@@ -325,5 +325,6 @@ Test(model, best_1_thread) {
 }
 
 Test(model, best_7_threads) {
+  test_crowd_threads(7);
   check_against_models(test_cpu_context(spw_isa_best(), 7, 1), 3000000);
 }

@@ -427,6 +427,7 @@ static void check_variant(spw_isa isa, int threads) {
   static draw d;
   spw_context *const contexts[] = {test_cpu_context(isa, threads, 1),
                                    test_context(SPW_BACKEND_REFERENCE)};
+  test_crowd_threads(threads);
   const uint64_t first = (uint64_t)(10 * isa + threads) * 1000000000;
   unsigned kinds = 0;
   for (int64_t k = 0; k < DRAWS * test_effort(); k++) {

@@ -6,7 +6,14 @@
 
 #include <sched.h>
 
-enum { UNCOUNTED = -1, LEAST_PATIENCE = 1 << 10, MOST_PATIENCE = 1 << 16 };
+enum { UNCOUNTED = -1 };
+
+/* In turns of a spin, each of which a sanitizer makes many times slower. */
+#ifdef SPW_SANITIZED
+enum { LEAST_PATIENCE = 1 << 4, MOST_PATIENCE = 1 << 7 };
+#else
+enum { LEAST_PATIENCE = 1 << 10, MOST_PATIENCE = 1 << 16 };
+#endif
 
 spw_status spw_placement_create(int64_t blocks, int team, spw_placement *placement) {
   spw_progress *progress = spw_allocate(
