@@ -13,10 +13,13 @@ SIMD_FOLDER = "windowing/cpu/simd"
 GCC_ONLY_FLAG = "-mstringop-strategy=libcall"
 
 
-def differs_by_instruction_set(source: Path) -> bool:
-    """The SIMD kernels do through their headers, and any other template by its own conditions."""
-    has_condition = re.search(r"\b__(AVX|BMI|F16C|FMA)", source.read_text()) is not None
-    return has_condition or source.match(f"{SIMD_FOLDER}/*")
+def flags_that_matter(source: Path, command: str) -> frozenset[str]:
+    """The SIMD kernels depend on the instruction set through their headers, and any other file by
+    its own conditions: one that mentions __AVX2__ depends on -mavx2."""
+    flags = frozenset(flag for flag in command.split() if flag.startswith("-m"))
+    if source.match(f"{SIMD_FOLDER}/*"):
+        return flags
+    return flags & {f"-m{name.lower()}" for name in re.findall(r"\b__(\w+)__", source.read_text())}
 
 
 def main(build: Path, folder: Path) -> None:
@@ -24,9 +27,8 @@ def main(build: Path, folder: Path) -> None:
     for command in json.loads((build / "compile_commands.json").read_text()):
         source = (build / command["file"]).resolve()
         if not source.is_relative_to(build):  # that would be generated
-            variant = command["output"] if differs_by_instruction_set(source) else ""
             command["command"] = command["command"].replace(GCC_ONLY_FLAG, "")
-            commands[source, variant] = command
+            commands[source, flags_that_matter(source, command["command"])] = command
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
