@@ -156,24 +156,31 @@ spw_status spw_count_parts(spw_sorting *task) {
 
 /* ---- To the bands --------------------------------------------------------------------------- */
 
-/* Writes `(line - base) << shift` for each of `entries`, whose first lies in `line` or after it.
- * Returns the line of the last. A short line takes one turn of the inner loop, whatever its length.
- */
-SPW_INLINE int64_t write_lines(int bits, const spw_layout *given, int64_t line, spw_span entries,
-                               int64_t base, int shift, index_tile *tile) {
-  const spw_layout from = *given;
-  for (int64_t k = entries.first;; line++) {
-    const int64_t end = spw_min(spw_offset_at(&from, line + 1), entries.end);
-    do {
-      for (int i = 0; i < FILLED_AT_ONCE; i++) {
-        spw_index_set(tile, bits, k - entries.first + i, (line - base) << shift);
+SPW_INLINE void fill_once(int bits, index_tile *tile, int64_t position, int64_t key) {
+  for (int i = 0; i < FILLED_AT_ONCE; i++) {
+    spw_index_set(tile, bits, position + i, key);
+  }
+}
+
+/* Writes a key for each of a tile of entries from `first` on, and returns their count. They lie in
+ * `lines`, whose `key` rises by `step` a line, and `lines->first` becomes the last one's line. The
+ * next line overwrites what a line writes in excess, so a short one needs no loop. */
+SPW_INLINE int64_t write_keys(int offset_bits, int bits, const void *offsets, spw_span *lines,
+                              int64_t first, int64_t key, int64_t step, index_tile *tile) {
+  const int64_t last_line = lines->end - 1;
+  for (int64_t line = lines->first, count = 0;; line++, key += step) {
+    const int64_t end = spw_index_get(offsets, offset_bits, line + 1) - first;
+    fill_once(bits, tile, count, key);
+    if (end > count + FILLED_AT_ONCE) {
+      while ((count += FILLED_AT_ONCE) < spw_min(end, TILE)) {
+        fill_once(bits, tile, count, key);
       }
-      k += FILLED_AT_ONCE;
-    } while (k < end);
-    if (end == entries.end) {
-      return line;
     }
-    k = end;
+    count = end;
+    if (end >= TILE || line == last_line) {
+      lines->first = line;
+      return spw_min(end, TILE);
+    }
   }
 }
 
@@ -212,6 +219,9 @@ static int64_t cursor_of(const spw_sorting *task, const spw_buckets *lines, int6
 static int64_t move_front(const spw_sorting *task, const spw_buckets *lines, int64_t line,
                           int64_t front) {
   const int64_t first = spw_offset_at(task->from, line), end = spw_offset_at(task->from, line + 1);
+  if (first == end) {
+    return front;
+  }
   return spw_min(spw_max(front, cursor_of(task, lines, end - 1) + FRONT_LEAD),
                  cursor_of(task, lines, first + (end - first) / 2) + LONGEST_LEAD);
 }
@@ -222,26 +232,23 @@ SPW_INLINE void scatter_entries(int bits, const spw_sorting *task, const spw_sor
   int64_t front = 0;
   const int shift = task->shift;
   const int64_t base = shift > 0 ? part->lines.first : 0, in_band = (INT64_C(1) << shift) - 1;
-  const int64_t end = spw_offset_at(task->from, part->lines.end);
-  for (int64_t line = part->lines.first, first = spw_offset_at(task->from, line), count = 0,
-               unpolled = 0;
+  const spw_layout *from = task->from;
+  const int64_t end = spw_offset_at(from, part->lines.end);
+  spw_span lines = part->lines;
+  for (int64_t first = spw_offset_at(from, lines.first), count = 0, unpolled = 0;
        first < end && !spw_team_is_stopping_after(&unpolled, TILE); first += count) {
-    const int64_t end_line = spw_min(line + TILE, part->lines.end); /* lines may be empty */
-    count = spw_min(TILE, spw_offset_at(task->from, end_line) - first);
-    if (count == 0) {
-      line = end_line;
-      continue;
-    }
     index_tile converted, numbers, keys;
+    lines.end = spw_min(lines.first + TILE, part->lines.end); /* there may be many empty ones */
+    count = SPW_WITH_BITS(from->index_bits, write_keys, bits, from->offsets, &lines, first,
+                          (lines.first - base) << shift, in_band + 1, &keys);
     const void *indices = read_indices(task, first, count, &converted);
-    line =
-        write_lines(bits, task->from, line, (spw_span){first, first + count}, base, shift, &keys);
     for (int64_t k = 0; shift > 0 && k < count; k++) {
       spw_index_set(&keys, bits, k,
                     spw_index_get(&keys, bits, k) |
                         field_of(bits, spw_index_get(indices, bits, k), 0, in_band));
     }
-    front = shift == 0 && bands.prefetches ? move_front(task, &bands, line, front + count) : 0;
+    front =
+        shift == 0 && bands.prefetches ? move_front(task, &bands, lines.first, front + count) : 0;
     spw_buckets_append(
         &bands, &(spw_scattered){count, bands_of(bits, shift, indices, count, &numbers), &keys,
                                  value_at(task->from, first), upcoming(task->from, first), front});
