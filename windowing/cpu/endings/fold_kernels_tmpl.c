@@ -178,11 +178,13 @@ FOR_MATRIX_TYPES(DEFINE_TIMES_MATRIX)
 
 /* ---- Products with a vector: a gather, a product and a sum in one loop ---------------------- */
 
-/* The sums stay in scalar registers: a vector gather is slower than its loads on most CPUs. */
+/* The sums go two to a register, and no wider: a vector gather is slower than its loads on most
+ * CPUs. */
+typedef double two_sums __attribute__((vector_size(2 * sizeof(double))));
 #ifdef __x86_64__
-#define KEEP_SCALAR(sum) __asm__("" : "+x"(sum))
+#define KEEP_NARROW(sum) __asm__("" : "+x"(sum))
 #else
-#define KEEP_SCALAR(sum) (void)(sum)
+#define KEEP_NARROW(sum) (void)(sum)
 #endif
 
 #define DEFINE_TIMES_VECTOR(tag, type)                                                             \
@@ -192,22 +194,27 @@ FOR_MATRIX_TYPES(DEFINE_TIMES_MATRIX)
     int64_t k = span.first;                                                                        \
     double sum = 0;                                                                                \
     if (spw_span_length(span) >= 2 * FEW_WAYS) {                                                   \
-      double ways[FEW_WAYS] = {0};                                                                 \
+      typedef spw_##type two __attribute__((vector_size(2 * sizeof(spw_##type))));                 \
+      two_sums ways[FEW_WAYS / 2] = {0};                                                           \
       for (; k + FEW_WAYS <= span.end; k += FEW_WAYS) {                                            \
         if ((k & FEW_WAYS) != 0) {                                                                 \
           spw_prefetch_step(background);                                                           \
         }                                                                                          \
-        UNROLLED for (int way = 0; way < FEW_WAYS; way++) {                                        \
-          ways[way] += values[k + way] * vector[PLACE(entries, bits, k + way)];                    \
-          KEEP_SCALAR(ways[way]);                                                                  \
+        UNROLLED for (int way = 0; way < FEW_WAYS / 2; way++) {                                    \
+          const int64_t at = k + 2 * way;                                                          \
+          two own;                                                                                 \
+          memcpy(&own, values + at, sizeof own);                                                   \
+          own *= (two){vector[PLACE(entries, bits, at)], vector[PLACE(entries, bits, at + 1)]};    \
+          ways[way] += __builtin_convertvector(own, two_sums);                                     \
+          KEEP_NARROW(ways[way]);                                                                  \
         }                                                                                          \
       }                                                                                            \
-      sum = ((ways[0] + ways[1]) + (ways[2] + ways[3])) +                                          \
-            ((ways[4] + ways[5]) + (ways[6] + ways[7]));                                           \
+      sum = ((ways[0][0] + ways[0][1]) + (ways[1][0] + ways[1][1])) +                              \
+            ((ways[2][0] + ways[2][1]) + (ways[3][0] + ways[3][1]));                               \
     }                                                                                              \
     for (; k < span.end; k++) {                                                                    \
       sum += values[k] * vector[PLACE(entries, bits, k)];                                          \
-      KEEP_SCALAR(sum);                                                                            \
+      KEEP_NARROW(sum);                                                                            \
     }                                                                                              \
     return sum;                                                                                    \
   }                                                                                                \

@@ -120,8 +120,8 @@ spw_status spw_cpu_recipe_record(spw_recipe *base, const spw_worker *worker, int
     spw_selection *selection = &record->selections[k];
     selection->runs =
         preserve(store, selection->runs, selection->run_count, sizeof(spw_span), &failed);
-    selection->within = preserve(store, selection->within, spw_divide_up(selection->scanned, 64),
-                                 sizeof(uint64_t), &failed);
+    selection->shown = preserve(store, selection->shown, spw_divide_up(selection->scanned, 64),
+                                sizeof(uint64_t), &failed);
     selection->picks =
         preserve(store, selection->picks, selection->count, (size_t)recipe->key_bits / 8, &failed);
     /* With the spare word that spw_bits_read() touches. */

@@ -8,7 +8,6 @@
 #define SPW_CPU_KERNEL_MATCH_H
 
 #include "windowing/cpu/merge/kernel_merge.h"
-#include "windowing/cpu/select/kernel_keys.h"
 
 /* Which of a vector of keys are also in another. */
 SPW_INLINE unsigned lanes_among(const lane *keys, const lane *others) {
@@ -59,8 +58,10 @@ static int64_t match(const spw_keys *left, const spw_keys *right, int64_t limit,
       const lane *own = a + at->left, *other = b + at->right;
       lanes_store((lane *)found[1] + count,
                   lanes_compress(lanes_among(other, own), lanes_ramp() + (lane)at->right));
-      count += keep_lanes(lanes_among(own, other), lanes_load(own), at->left,
-                          (lane *)found[2] + count, (lane *)found[0] + count);
+      const unsigned shared = lanes_among(own, other);
+      lanes_store((lane *)found[0] + count, lanes_compress(shared, lanes_ramp() + (lane)at->left));
+      lanes_store((lane *)found[2] + count, lanes_compress(shared, lanes_load(own)));
+      count += lanes_count(shared);
     }
   }
   return count;

@@ -3,6 +3,7 @@
 #define SPW_CPU_KERNEL_KEYS_H
 
 #include "src/arithmetic.h"
+#include "windowing/cpu/simd/bits.h"
 #include "windowing/cpu/simd/kernels.h"
 #include "windowing/cpu/simd/lanes.h"
 
@@ -42,16 +43,13 @@ static void reverse(lane *items, int64_t count) {
   }
 }
 
-/* Which lanes of the vector at position `first` of a list come before its end. */
-SPW_INLINE unsigned lanes_before(int64_t first, int64_t count) {
-  return LANES == 1 ? 1 : lanes_less(lanes_ramp() + (lane)first, lanes_splat((lane)count));
-}
-
-/* Stores the keys in the mask, and their positions, for the vector at `first`. Returns how many. */
-SPW_INLINE int keep_lanes(unsigned mask, lanes keys, int64_t first, lane *to, lane *picks) {
-  lanes_store(to, lanes_compress(mask, keys));
-  lanes_store(picks, lanes_compress(mask, lanes_ramp() + (lane)first));
-  return lanes_count(mask);
+/* Keeps those of the vector at bit `k` of a word that are `shown` and `valid`. Returns their bits.
+ */
+SPW_INLINE uint64_t keep_shown(unsigned shown, uint64_t valid, int k, lanes keys, lane **to) {
+  const uint64_t kept = lanes_bits(shown) & valid >> k;
+  lanes_store(*to, lanes_compress((unsigned)kept, keys));
+  *to += lanes_count((unsigned)kept);
+  return kept << k;
 }
 
 /* The number that multiplies `odd` to 1 in a lane. Each Newton step doubles its right bits. */
@@ -70,7 +68,7 @@ SPW_INLINE lanes exact_quotient(lanes number, lane inverse, int twos) {
   return scaled >> twos | scaled << ((LANE_BITS - twos) % LANE_BITS);
 }
 
-static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *picks,
+static void select_steps(spw_keys *keys, int64_t step, int64_t places, uint64_t *kept,
                          spw_background *background) {
   const lane stride = (lane)(step < 0 ? -step : step);
   const int twos = __builtin_ctzll(stride);
@@ -79,39 +77,40 @@ static void select_steps(spw_keys *keys, int64_t step, int64_t places, void *pic
   const lane flip = step < 0 ? (lane)-1 : 0; /* (q ^ -1) + places is places - 1 - q */
   const int64_t count = keys->count;
   lane *items = keys->items;
-  int64_t kept = 0;
-  for (int64_t k = 0; k < count; k += LANES) {
-    if (k % 32 == 0) {
-      spw_prefetch_step(background);
+  lane *to = items;
+  for (int64_t first = 0; first < count; first += 64) {
+    spw_prefetch_step(background);
+    spw_prefetch_step(background);
+    const uint64_t valid = spw_low_bits(count - first);
+    uint64_t word = 0;
+#pragma GCC unroll 8
+    for (int k = 0; k < 64; k += LANES) {
+      const lanes key = lanes_load(items + first + k);
+      const lanes quotient = exact_quotient((key & place_mask) >> 1, inverse, twos);
+      const lanes place = (quotient ^ flip) + ((lane)places & flip);
+      word |= keep_shown(lanes_less_unsigned(quotient, lanes_splat((lane)places)), valid, k,
+                         (key & ~place_mask) | place << 1, &to);
     }
-    const lanes key = lanes_load(items + k);
-    const lanes quotient = exact_quotient((key & place_mask) >> 1, inverse, twos);
-    const lanes place = (quotient ^ flip) + ((lane)places & flip);
-
-    const unsigned shown =
-        lanes_less_unsigned(quotient, lanes_splat((lane)places)) & lanes_before(k, count);
-    kept +=
-        keep_lanes(shown, (key & ~place_mask) | place << 1, k, items + kept, (lane *)picks + kept);
+    kept[first / 64] = word;
   }
-  keys->count = kept;
+  keys->count = to - items;
   if (step < 0) {
-    reverse(items, kept);
-    reverse(picks, kept);
+    reverse(items, keys->count);
   }
 }
 
 /* The look-ups have a loop of their own, so that the filter never waits for one. */
 static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t first_place,
-                 void *picks, spw_background *background) {
+                 uint64_t *kept, spw_background *background) {
   enum { AT_ONCE = 256 };
   const spw_sieve sieve = *given;
   const lane place_mask = ((lane)1 << keys->line_shift) - 1;
+  const lane replaced = sieve.exact ? place_mask : 0;
   const int64_t count = keys->count;
-  lane *items = keys->items;
-  int64_t kept = 0;
+  lane *items = keys->items, *to = items;
+  lane places[AT_ONCE] = {0};
   for (int64_t first = 0; first < count; first += AT_ONCE) {
     const int64_t length = spw_min(count - first, AT_ONCE);
-    lane places[AT_ONCE + LANES];
     for (int64_t k = 0; k < length; k += LANES) {
       const lanes key = lanes_load(items + first + k);
       lanes_store(places + k, (((key & place_mask) >> 1) + (lane)offset) >> sieve.shift);
@@ -120,19 +119,22 @@ static void sift(spw_keys *keys, const spw_sieve *given, int64_t offset, int64_t
     for (int64_t k = 0; k < length; k++) {
       places[k] = (lane)(int32_t)lanes_bits((unsigned)sieve.places[places[k]]);
     }
-    lanes_store(places + length, lanes_splat((lane)-1));
-    for (int64_t k = 0; k < length; k += LANES) {
-      if (k % 32 == 0) {
-        spw_prefetch_step(background);
+    for (int64_t done = 0; done < length; done += 64) {
+      spw_prefetch_step(background);
+      spw_prefetch_step(background);
+      const uint64_t valid = spw_low_bits(length - done);
+      uint64_t word = 0;
+#pragma GCC unroll 8
+      for (int k = 0; k < 64; k += LANES) {
+        const lanes key = lanes_load(items + first + done + k),
+                    place = lanes_load(places + done + k);
+        word |= keep_shown(lanes_less(lanes_splat((lane)-1), place), valid, k,
+                           (key & ~replaced) | ((place - (lane)first_place) << 1 & replaced), &to);
       }
-      const lanes key = lanes_load(items + first + k), place = lanes_load(places + k);
-      const unsigned shown = lanes_less(lanes_splat((lane)-1), place);
-      const lanes placed =
-          sieve.exact ? (key & ~place_mask) | (place - (lane)first_place) << 1 : key;
-      kept += keep_lanes(shown, placed, first + k, items + kept, (lane *)picks + kept);
+      kept[(first + done) / 64] = word;
     }
   }
-  keys->count = kept;
+  keys->count = to - items;
 }
 
 /* Long lines: one search each is less work than a look at every key. The searches take their steps

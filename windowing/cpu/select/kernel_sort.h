@@ -53,7 +53,7 @@ static void rank_by_bitmap(const spw_keys *keys, spw_span line, const spw_line_s
   }
 }
 
-static void sort_lines(const spw_keys *keys, const void *picks, const spw_line_sort *sort,
+static void sort_lines(const spw_keys *keys, const spw_line_sort *sort,
                        spw_background *background) {
   const lane *items = keys->items, *ends = sort->ends;
   lane *ranks = sort->ranks;
@@ -78,7 +78,7 @@ static void sort_lines(const spw_keys *keys, const void *picks, const spw_line_s
 #pragma GCC unroll 4
     for (int64_t k = first; k < spw_min(first + 32, count); k++) {
       sorted_keys[ranks[k]] = items[k];
-      sorted_picks[ranks[k]] = ((const lane *)picks)[k];
+      sorted_picks[ranks[k]] = (lane)k;
     }
   }
 }

@@ -12,7 +12,6 @@ enum { RADIX_PER_KEY = 30, BITMAP_PER_KEY = 5, BITMAP_PER_WORD = 2, COMPARISONS_
 typedef struct candidates {
   const spw_list_lookup *lookup;
   const spw_keys *keys;
-  const void *picks;
   int64_t origin, first_place;
 } candidates;
 
@@ -23,19 +22,18 @@ SPW_INLINE void repeat_keys(int bits, const candidates *sifted, void *restrict i
   const int64_t place_mask = (INT64_C(1) << keys.line_shift) - 1;
   for (int64_t k = 0, count = 0; k < keys.count; k++) {
     const int64_t key = spw_index_get(keys.items, bits, k);
-    const int64_t pick = spw_index_get(sifted->picks, bits, k);
     const spw_span places =
         spw_inverse_find(&sifted->lookup->inverse, sifted->origin + ((key & place_mask) >> 1));
     const int64_t first_key = (key & ~place_mask) + 2 * (places.first - sifted->first_place);
     for (int64_t i = 0; i < spw_span_length(places); i++) {
       spw_index_set(items, bits, count + i, first_key + 2 * i);
-      spw_index_set(picks, bits, count + i, pick);
+      spw_index_set(picks, bits, count + i, k);
     }
     count += spw_span_length(places);
   }
 }
 
-/* Pairs each key's places with its pick. With `pairs` NULL, it only counts them.
+/* Pairs each key's places with its position. With `pairs` NULL, it only counts them.
  * How often an index repeats cannot be predicted, so the first places are written whether they are
  * wanted or not, and the next key's overwrite the excess. */
 SPW_INLINE int64_t spread(int bits, const candidates *given, spw_pair *restrict pairs) {
@@ -44,13 +42,12 @@ SPW_INLINE int64_t spread(int bits, const candidates *given, spw_pair *restrict 
   const spw_inverse inverse = sifted.lookup->inverse;
   const int64_t place_mask = (INT64_C(1) << keys.line_shift) - 1;
   const bool exact = sifted.lookup->sieve.exact;
-  const int64_t last_item = inverse.buckets[inverse.bucket_count] - 1;
+  const int64_t last_item = exact ? 0 : inverse.buckets[inverse.bucket_count] - 1;
   int64_t count = 0;
   for (int64_t k = 0; k < keys.count; k++) {
     const int64_t key = spw_index_get(keys.items, bits, k);
-    const int64_t pick = spw_index_get(sifted.picks, bits, k);
     if (exact && pairs != NULL) {
-      pairs[count++] = (spw_pair){key >> 1, pick};
+      pairs[count++] = (spw_pair){key >> 1, k};
       continue;
     }
     const spw_span items = spw_inverse_find(&inverse, sifted.origin + ((key & place_mask) >> 1));
@@ -58,7 +55,7 @@ SPW_INLINE int64_t spread(int bits, const candidates *given, spw_pair *restrict 
     for (int64_t done = 0; pairs != NULL && done < spw_span_length(items); done += PLACES_AT_ONCE) {
       for (int64_t i = done; i < done + PLACES_AT_ONCE; i++) {
         pairs[count + i] =
-            (spw_pair){line + inverse.places[spw_min(items.first + i, last_item)], pick};
+            (spw_pair){line + inverse.places[spw_min(items.first + i, last_item)], k};
       }
     }
     count += spw_span_length(items);
@@ -93,7 +90,8 @@ static int64_t plan_sort(const spw_pass *pass, spw_line_sort *sort) {
   return cycles / per_cycle;
 }
 
-/* For keys that all differ. It is `done` unless one radix sort of the block would be faster. */
+/* For keys that all differ. It is `done` unless one radix sort of the block would be faster. That
+ * also takes a block so large that it must be open to an interrupt. */
 static spw_status try_sorting_lines(spw_worker *worker, const spw_block *block, spw_keys *keys,
                                     void **picks, bool *done) {
   const spw_pass *pass = worker->pass;
@@ -117,7 +115,7 @@ static spw_status try_sorting_lines(spw_worker *worker, const spw_block *block, 
     sort.bitmap = spw_arena_take(&worker->scratch, 2 * sort.bitmap_words, sizeof *sort.bitmap);
     SPW_TRY(sort.bitmap != NULL ? SPW_OK : SPW_ERROR_MEMORY);
   }
-  pass->kernels->sort_lines(keys, *picks, &sort, worker->background);
+  pass->kernels->sort_lines(keys, &sort, worker->background);
   keys->items = sort.keys;
   *picks = sort.picks;
   return SPW_OK;
@@ -128,17 +126,17 @@ spw_status spw_keys_through_list(spw_worker *worker, int operand, const spw_bloc
   const int64_t first_place = block->places.first;
   const spw_pass *pass = worker->pass;
   const spw_list_lookup *lookup = spw_pass_lookups(pass, operand);
-  pass->kernels->sift(keys, &lookup->sieve, origin - lookup->inverse.lowest, first_place, *picks,
-                      worker->background);
   if (lookup->sieve.exact && pass->program->operands[operand].inner.list->rising) {
     return SPW_OK;
   }
   bool is_sorted = false;
-  SPW_TRY(lookup->sieve.exact ? try_sorting_lines(worker, block, keys, picks, &is_sorted) : SPW_OK);
+  SPW_TRY(lookup->sieve.exact && keys->count <= SPW_ENTRIES_PER_POLL
+              ? try_sorting_lines(worker, block, keys, picks, &is_sorted)
+              : SPW_OK);
   if (is_sorted) {
     return SPW_OK;
   }
-  const candidates sifted = {lookup, keys, *picks, origin, first_place};
+  const candidates sifted = {lookup, keys, origin, first_place};
   const int64_t most = lookup->inverse.most_repeats == 1
                            ? keys->count
                            : SPW_WITH_BITS(pass->key_bits, spread, &sifted, NULL);
@@ -160,10 +158,10 @@ spw_status spw_keys_through_list(spw_worker *worker, int operand, const spw_bloc
   const int64_t count = SPW_WITH_BITS(pass->key_bits, spread, &sifted, pairs);
   if (count > keys->count) {
     keys->items = spw_arena_take(&worker->scratch, count, (size_t)pass->key_bits / 8);
-    *picks = spw_arena_take(&worker->scratch, count, (size_t)pass->key_bits / 8);
-    if (keys->items == NULL || *picks == NULL) {
-      return SPW_ERROR_MEMORY;
-    }
+  }
+  *picks = spw_arena_take(&worker->scratch, count, (size_t)pass->key_bits / 8);
+  if (keys->items == NULL || *picks == NULL) {
+    return SPW_ERROR_MEMORY;
   }
   keys->count = count;
   SPW_WITH_BITS(pass->key_bits, unpair, spw_sort_pairs(pairs, pairs + most, count), count,

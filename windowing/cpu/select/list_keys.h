@@ -4,8 +4,9 @@
 
 #include "windowing/cpu/pass.h"
 
-/* For keys whose places are indices less `origin`. `*picks` has room for an item for each; it says
- * afterwards where each new key came from. Both arrays may move within scratch memory. */
+/* For keys that have passed the list's sieve: if that is not exact, their places are still indices
+ * less `origin`. Where the list changes their order or count, the keys move within scratch memory,
+ * and `*picks` says where each new one came from. */
 spw_status spw_keys_through_list(spw_worker *worker, int operand, const spw_block *block,
                                  int64_t origin, spw_keys *keys, void **picks);
 

@@ -6,7 +6,7 @@
 #include "windowing/expr/inverse.h"
 
 typedef struct spw_list_lookup {
-  spw_inverse inverse;
+  spw_inverse inverse; /* with no arrays if the sieve is exact */
   spw_sieve sieve;
   bool is_sorted; /* though it may repeat, so that the window keeps a line's order */
 } spw_list_lookup;
@@ -15,7 +15,7 @@ typedef struct spw_list_lookup {
 spw_status spw_list_lookup_create(const spw_axis *listed, spw_list_lookup *lookup);
 void spw_list_lookup_destroy(spw_list_lookup *lookup);
 
-/* How many places show the given entries of a matrix. */
+/* How many places show the given entries of a matrix, for a list that repeats. */
 int64_t spw_list_lookup_count(const spw_list_lookup *lookup, const spw_layout *layout,
                               spw_span entries);
 

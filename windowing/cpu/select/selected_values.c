@@ -56,12 +56,12 @@ spw_status spw_selection_values(spw_worker *worker, int operand, const spw_selec
   const spw_layout *layout = &pass->program->operands[operand].storage->layout;
   const size_t size = spw_type_size(layout->type);
   SPW_TRY(spw_selection_join(worker, layout->values, layout->entries, size, selection, values));
-  if (selection->within != NULL) {
+  if (selection->shown != NULL) {
     void *kept = spw_arena_take(&worker->scratch, selection->scanned, size);
     if (kept == NULL) {
       return SPW_ERROR_MEMORY;
     }
-    spw_values_compress(pass->context->isa, size, kept, *values, selection->within,
+    spw_values_compress(pass->context->isa, size, kept, *values, selection->shown,
                         selection->scanned);
     *values = kept;
   }

@@ -197,20 +197,43 @@ static spw_status search_places(spw_worker *worker, const spw_operand *operand,
   return SPW_OK;
 }
 
+static spw_status pick_in_reverse(spw_worker *worker, int64_t count, void **picks) {
+  const int bits = worker->pass->key_bits;
+  void *reversed = *picks = spw_arena_take(&worker->scratch, count, (size_t)bits / 8);
+  for (int64_t k = 0; reversed != NULL && k < count; k++) {
+    spw_index_set(reversed, bits, k, count - 1 - k);
+  }
+  return reversed != NULL ? SPW_OK : SPW_ERROR_MEMORY;
+}
+
+/* Applies a step or a list to the keys between the window's bounds. */
 static spw_status select_keys(spw_worker *worker, int operand, const spw_block *block,
                               int64_t origin, spw_selection *selection, spw_keys *keys) {
   const spw_pass *pass = worker->pass;
   const spw_axis *inner = &pass->program->operands[operand].inner;
-  selection->picks = spw_arena_take(&worker->scratch, keys->count, (size_t)pass->key_bits / 8);
-  if (selection->picks == NULL) {
+  const int64_t given = keys->count;
+  uint64_t *kept = spw_arena_take(&worker->scratch, spw_words_for(given), sizeof *kept);
+  if (kept == NULL) {
     return SPW_ERROR_MEMORY;
   }
+  kept[spw_divide_up(given, 64)] = 0;
   if (inner->list == NULL) {
-    pass->kernels->select(keys, inner->step, spw_span_length(block->places), selection->picks,
+    pass->kernels->select(keys, inner->step, spw_span_length(block->places), kept,
                           worker->background);
-    return SPW_OK;
+  } else {
+    const spw_list_lookup *lookup = spw_pass_lookups(pass, operand);
+    pass->kernels->sift(keys, &lookup->sieve, origin - lookup->inverse.lowest, block->places.first,
+                        kept, worker->background);
   }
-  return spw_keys_through_list(worker, operand, block, origin, keys, &selection->picks);
+  if (selection->shown != NULL) {
+    pass->bytes->deposit(selection->shown, kept, selection->shown, selection->scanned);
+  } else if (keys->count < given) {
+    selection->shown = kept;
+  }
+  return inner->list != NULL
+             ? spw_keys_through_list(worker, operand, block, origin, keys, &selection->picks)
+         : inner->step < 0 ? pick_in_reverse(worker, keys->count, &selection->picks)
+                           : SPW_OK;
 }
 
 static void reverse_segments(spw_span *segments, int64_t count) {
@@ -314,17 +337,17 @@ static spw_status keep_within(spw_worker *worker, const spw_layout *layout, spw_
   const void *indices = NULL;
   SPW_TRY(spw_selection_join(worker, layout->indices, layout->entries,
                              (size_t)layout->index_bits / 8, selection, &indices));
-  selection->within = spw_arena_take(&worker->scratch, words, sizeof(uint64_t));
-  if (selection->within == NULL) {
+  selection->shown = spw_arena_take(&worker->scratch, words, sizeof(uint64_t));
+  if (selection->shown == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  memset(selection->within, 0, (size_t)words * sizeof(uint64_t));
+  memset(selection->shown, 0, (size_t)words * sizeof(uint64_t));
   /* To this test, the fill is every number from the span's end, around to its start. */
   const spw_fill_test outside = {UINT64_MAX, (uint64_t)span.end, ~(uint64_t)spw_span_length(span)};
   spw_lane_kernels_for(pass->context->isa, (size_t)layout->index_bits)
-      ->mark_different(indices, keys->count, &outside, selection->within);
-  pass->kernels->compress(keys->items, keys->items, selection->within, keys->count);
-  keys->count = pass->bytes->count_bits(selection->within, (spw_span){0, keys->count});
+      ->mark_different(indices, keys->count, &outside, selection->shown);
+  pass->kernels->compress(keys->items, keys->items, selection->shown, keys->count);
+  keys->count = pass->bytes->count_bits(selection->shown, (spw_span){0, keys->count});
   return SPW_OK;
 }
 

@@ -18,15 +18,13 @@ typedef struct spw_selection {
   spw_span *runs;
   int64_t run_count, scanned;
 
-  /* Where lines were read whole: a bit for each of those, set if it lies between the window's
-   * bounds. NULL if all do. */
-  uint64_t *within;
+  /* A bit for each of those, set if the window shows it. NULL if it shows all. */
+  uint64_t *shown;
 
-  /* With a step or a list, the window shows only some of the entries between its bounds. `picks`
-   * has their positions among those, at the width of a key. It is NULL if all are shown, in order.
-   */
+  /* Where the window reverses, shuffles or repeats them: for each of its entries, the position
+   * among those shown, at the width of a key. Else NULL. */
   void *picks;
-  int64_t count; /* that are shown */
+  int64_t count; /* of the window's entries */
 
   /* A bit for each entry of the block's union, set where this operand has one. NULL if all are. */
   uint64_t *present;
@@ -37,7 +35,7 @@ typedef struct spw_selection {
 
 /* Whether the entries that it shows are those of its runs, in their order. */
 static inline bool spw_shows_its_runs(const spw_selection *selection) {
-  return selection->within == NULL && selection->picks == NULL;
+  return selection->shown == NULL && selection->picks == NULL;
 }
 
 /* Whether the window keeps or reverses the order of a line, so that a line can be cut in parts. */

@@ -67,8 +67,9 @@ static void stream(void *to, const void *from, size_t bytes, spw_background *bac
 static void deposit(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count) {
   int64_t position = 0;
   for (int64_t word = 0; word * 64 < count; word++) {
-    to[word] = spw_bits_deposit(spw_bits_read(bits, position), mask[word]);
-    position += __builtin_popcountll(mask[word]);
+    const uint64_t places = mask[word];
+    to[word] = spw_bits_deposit(spw_bits_read(bits, position), places);
+    position += __builtin_popcountll(places);
   }
 }
 

@@ -129,14 +129,14 @@ typedef struct spw_lane_kernels {
   bool (*keys_are_sound)(const spw_keys *keys, int64_t lines, int64_t places, bool backward);
 
   /* Keeps the keys whose place is a multiple of `step`, and divides it. A negative step counts from
-   * the last of the `places`, and reverses the list. `picks` says where each key came from. */
-  void (*select)(spw_keys *keys, int64_t step, int64_t places, void *picks,
+   * the last of the `places`, and reverses the list. `kept` gets a bit for each key given. */
+  void (*select)(spw_keys *keys, int64_t step, int64_t places, uint64_t *kept,
                  spw_background *background);
 
   /* As `select`, for an index list: keeps the keys for which `offset + place` has a bucket. If the
    * sieve is exact, their places become the list's, less `first_place`. */
   void (*sift)(spw_keys *keys, const spw_sieve *sieve, int64_t offset, int64_t first_place,
-               void *picks, spw_background *background);
+               uint64_t *kept, spw_background *background);
 
   /* The union of two lists, and a bit for each of its keys that says which lists hold it. */
   void (*merge)(const spw_keys *left, const spw_keys *right, spw_keys *both, uint64_t *in_left,
@@ -152,9 +152,8 @@ typedef struct spw_lane_kernels {
   int64_t (*match)(const spw_keys *left, const spw_keys *right, int64_t limit, void *const found[3],
                    void *spare, spw_background *background);
 
-  /* Sorts each line's keys, which all differ, and their picks with them. */
-  void (*sort_lines)(const spw_keys *keys, const void *picks, const spw_line_sort *sort,
-                     spw_background *background);
+  /* Sorts each line's keys, which all differ. The picks say where each came from. */
+  void (*sort_lines)(const spw_keys *keys, const spw_line_sort *sort, spw_background *background);
 
   /* For each line, how many keys are of it or of one before, at the width of a key. `spare` has
    * room for a key a line. */
@@ -192,7 +191,8 @@ typedef struct spw_byte_kernels {
   void (*stream)(void *to, const void *from, size_t bytes, spw_background *background);
   void (*fence)(void);
 
-  /* `bits` has a bit for each set bit among `count` of `mask`. This spreads them over those. */
+  /* `bits` has a bit for each set bit among `count` of `mask`. This spreads them over those.
+   * `to` may be `mask`. */
   void (*deposit)(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count);
 
   int64_t (*count_bits)(const uint64_t *bits, spw_span range);
