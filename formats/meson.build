@@ -14,6 +14,7 @@ library_sources += files(
   'reshape.c',
   'shape.c',
   'sketch.c',
+  'split_lines.c',
   'storage.c',
   'tensor.c',
   'transpose/scatter.c',

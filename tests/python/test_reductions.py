@@ -264,3 +264,18 @@ def test_a_costly_vector_is_computed_apart_and_changes_nothing():
     )
     with pytest.raises(TypeError, match="two sparse"):
         a @ scaled
+
+
+@pytest.mark.parametrize("shape", [(3, 300, 400), (70, 1, 50, 90), (2, 3, 150_000)])
+def test_trailing_axes_of_a_tensor_are_folded_in_parts_that_split_no_line(shape):
+    rng = np.random.default_rng(0)
+    dense = (
+        rng.integers(-9, 9, shape)
+        * (rng.random(shape) < 0.6)
+        * (rng.random(shape[:-1]) < 0.9)[..., None]
+    )
+    x = spwin.asarray(dense, format="packed")
+    for window in (..., np.s_[1:, ..., 2::3], np.s_[..., :1]):
+        for name in ("sum", "max", "argmin"):
+            got = getattr(x[window], name)(axis=-1)
+            assert_array_equal(got.to_numpy(), getattr(dense[window], name)(axis=-1))

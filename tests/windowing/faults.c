@@ -98,7 +98,8 @@ static void fail_in_vast_tensors(scene *s) {
                                             "A[A > 0]",
                                             "B[::2, [0, 1, 5], 1:] + B[1::2, :3, :-1]",
                                             "B[:, ::-1].ravel()",
-                                            "A * A.max(axis=0)"};
+                                            "A * A.max(axis=0)",
+                                            "A.sum(axis=-1)"};
   static const char *const updates[] = {"X[:, 1:] += A[:, :-1]", "X[:2, :2, :2] = 7"};
   test_random random = {1};
   const spw_shape shapes[] = {{3, {1 << 30, 1 << 30, 1 << 30}}, {3, {1 << 20, 6, 5}}};

@@ -1,6 +1,7 @@
 #include "windowing/host/rearrange.h"
 
 #include "formats/assembler.h"
+#include "formats/split_lines.h"
 #include "src/arithmetic.h"
 #include "src/memory.h"
 #include "src/status.h"
@@ -125,9 +126,25 @@ static spw_status map_axis(const spw_window *window, const spw_window *rising, i
   return spw_inverse_create(shown, &map->inverse);
 }
 
+/* Whether the entries keep their order, and only more of the axes come to choose the line. */
+static bool only_splits_lines(const rearranging *task, const spw_layout *wanted) {
+  const spw_layout *taken = task->taken;
+  bool splits = taken->format == SPW_FORMAT_PACKED && wanted->format == SPW_FORMAT_PACKED &&
+                spw_bits_below(wanted->width) < spw_bits_below(taken->width);
+  for (int axis = 0, previous = -1; splits && axis < task->order; axis++) {
+    const axis_map *map = &task->maps[axis];
+    if (map->side > 1) {
+      splits = map->from > previous && !map->reverses && map->distinct == NULL;
+      previous = map->from;
+    }
+  }
+  return splits;
+}
+
 spw_status spw_rearrange(const spw_context *context, const spw_window *window,
-                         const spw_window *rising, const spw_layout *taken,
-                         const spw_layout *wanted, spw_storage **result) {
+                         const spw_window *rising, spw_storage *entries, const spw_layout *wanted,
+                         spw_storage **result) {
+  const spw_layout *taken = &entries->layout;
   rearranging task = {.taken = taken, .order = window->order};
   spw_status status = SPW_OK;
   bool repeats = false;
@@ -146,7 +163,9 @@ spw_status spw_rearrange(const spw_context *context, const spw_window *window,
         SPW_FAIL(SPW_ERROR_MEMORY, "out of memory: broadcasting to %s would store %.3g entries",
                  spw_shape_format(&wanted->shape).text, (double)fewest);
   }
-  if (status == SPW_OK) {
+  if (status == SPW_OK && only_splits_lines(&task, wanted)) {
+    status = spw_split_lines(context, entries, wanted, result);
+  } else if (status == SPW_OK) {
     spw_layout layout = *wanted;
     layout.type = taken->type;
     layout.fill = taken->fill;

@@ -10,10 +10,10 @@
 spw_status spw_window_rising(const spw_window *window, const spw_layout *source,
                              spw_window *rising);
 
-/* What `window` shows, as spw_assemble_entries() gives it for `wanted`. `taken` is what `rising`
+/* What `window` shows, as spw_assemble_entries() gives it for `wanted`. `entries` is what `rising`
  * shows, sparse and in host memory. */
 spw_status spw_rearrange(const spw_context *context, const spw_window *window,
-                         const spw_window *rising, const spw_layout *taken,
-                         const spw_layout *wanted, spw_storage **result);
+                         const spw_window *rising, spw_storage *entries, const spw_layout *wanted,
+                         spw_storage **result);
 
 #endif

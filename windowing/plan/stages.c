@@ -122,7 +122,7 @@ static spw_status rearrange(spw_context *context, const spw_window *window, spw_
     status = spw_storage_move(NULL, &taken);
   }
   if (status == SPW_OK && *result == NULL) {
-    status = spw_rearrange(context, window, &rising, &taken->layout, wanted, result);
+    status = spw_rearrange(context, window, &rising, taken, wanted, result);
   }
   spw_storage_release(taken);
   spw_window_release(&rising);

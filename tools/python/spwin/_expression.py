@@ -107,11 +107,11 @@ def _nodes_of(*operands: Any) -> list[Node]:
     return [_node_of(value, peer) for value in operands]
 
 
-def _matmul(*operands: Any) -> Any:
-    if not all(isinstance(value, Expression) or is_operand(value) for value in operands):
+def _matmul(left: Any, right: Any) -> Any:
+    own, other = (left, right) if isinstance(left, Expression) else (right, left)
+    if not isinstance(other, Expression) and not is_operand(other):
         return NotImplemented
-    left, right = _nodes_of(*operands)
-    return outcome_of(left.matmul(right))
+    return outcome_of(_node_of(left, own._node).matmul(_node_of(right, own._node)))
 
 
 def _dot(a: Any, b: Any, out: None = None) -> Any:

@@ -1,5 +1,6 @@
 """NumPy's and SciPy's arrays, described as the library takes them."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -50,7 +51,7 @@ def _require(array: Array, dtype: np.dtype[Any], flags: str) -> Array:
 
 def dense_values(array: Array) -> Array:
     """`array` itself, wherever the library can read that in place."""
-    if any(stride % max(array.itemsize, 1) for stride in array.strides):
+    if math.gcd(*array.strides) % max(array.itemsize, 1):
         array = array.copy()
     return _require(array, library_dtype(array.dtype), "A")
 

@@ -36,8 +36,9 @@ def operand_node(value: Any, peer: Node, op: str = "") -> Node:
         return node
     if type(value) is int:
         return _huge_integer(value, peer, op)
-    load = loader_for(type(value))
-    if load is not None:
+    if type(value) is np.ndarray and value.ndim > 0 and 0 not in value.strides:  # the usual case
+        storage = load_dense(value, None)
+    elif (load := loader_for(type(value))) is not None:
         storage = load(value, 0, None)
         node = _native.view(storage)
         if not node.shape:  # as a scalar, it keeps a result sparse

@@ -22,6 +22,16 @@ SPW_INLINE void fill_with(size_t size, char *restrict to, const void *restrict v
   }
 }
 
+SPW_INLINE bool has_no_bits(size_t size, const void *value) {
+  uint64_t words[2] = {0, 0};
+  memcpy(words, value, size);
+  return (words[0] | words[1]) == 0;
+}
+
+bool spw_value_has_no_bits(const void *value, size_t size) {
+  return SPW_WITH_SIZE(size, has_no_bits, value);
+}
+
 void spw_values_fill(void *to, const void *value, size_t size, int64_t count) {
   if (spw_value_has_no_bits(value, size)) {
     memset(to, 0, (size_t)count * size);

@@ -4,13 +4,8 @@
 
 #include "windowing/cpu/simd/kernels.h"
 
-#define SPW_COMPARE_BYTES(size, a, b) memcmp(a, b, size)
-
 /* Whether all its bits are zero, which those of -0.0 are not. */
-static inline bool spw_value_has_no_bits(const void *value, size_t size) {
-  static const spw_value zero;
-  return SPW_WITH_SIZE(size, SPW_COMPARE_BYTES, value, &zero) == 0;
-}
+bool spw_value_has_no_bits(const void *value, size_t size);
 
 void spw_values_fill(void *to, const void *value, size_t size, int64_t count);
 

@@ -36,7 +36,8 @@ SPW_INLINE int leading_below(int probe, const signed_lane *indices, signed_lane 
   return __builtin_ctzll(~below);
 }
 
-static signed_lane search(const signed_lane *indices, int64_t first, int64_t end, int64_t index) {
+SPW_INLINE signed_lane search(const signed_lane *indices, int64_t first, int64_t end,
+                              int64_t index) {
   if (first == end || indices[first] >= index) {
     return (signed_lane)first;
   }
@@ -83,16 +84,19 @@ SPW_INLINE void probe_lines(int probe, const spw_layout *layout, const batch *li
 /* For each line, the position of its first index that is not below `index`. */
 static void find_bounds(const spw_layout *layout, const batch *lines, int64_t index,
                         signed_lane *restrict found) {
-  if (lines->count == 1 || layout->entries < WIDE_PROBE || index >= (int64_t)(LANE_SIGN - 1)) {
+  const float share = (float)index / (float)layout->width;
+  const signed_lane length = lines->ends[lines->count / 2] - lines->firsts[lines->count / 2];
+  /* Among random indices, a bound's position has this variance. Near a line's end it is so low that
+   * a look at the first and the last index nearly always settles it. */
+  const float variance = (float)length * share * (1 - share);
+  if (lines->count == 1 || layout->entries < WIDE_PROBE || index >= (int64_t)(LANE_SIGN - 1) ||
+      (length > 0 && variance < 0.1F)) {
     for (int i = 0; i < lines->count; i++) {
       found[i] = search(layout->indices, lines->firsts[i], lines->ends[i], index);
     }
     return;
   }
-  /* Among random indices, a bound's position has this variance. */
-  const float share = (float)index / (float)layout->width;
-  const signed_lane length = lines->ends[lines->count / 2] - lines->firsts[lines->count / 2];
-  if (length > NARROW_PROBE && (float)length * share * (1 - share) > NARROW_PROBE * 0.6F) {
+  if (length > NARROW_PROBE && variance > NARROW_PROBE * 0.6F) {
     probe_lines(WIDE_PROBE, layout, lines, (signed_lane)index, share, found);
   } else {
     probe_lines(NARROW_PROBE, layout, lines, (signed_lane)index, share, found);
