@@ -76,7 +76,8 @@ static spw_status find_indices(void *shared, int64_t number) {
   return SPW_OK;
 }
 
-/* Equal shares of the entries, cut again where they have more lines than a key has room for. */
+/* Equal shares of the entries, cut again where they have more lines than a key has room for.
+ * Lines with no entry need no part, nor its cursors. */
 static spw_status cut_parts(spw_sorting *task, int64_t shares) {
   const spw_layout *from = task->from, *to = task->to;
   const int64_t most_lines = (to->index_bits == 32 ? INT32_MAX : INT64_MAX) >> task->shift;
@@ -95,7 +96,9 @@ static spw_status cut_parts(spw_sorting *task, int64_t shares) {
   for (int64_t share = 1, line = 0; share <= shares; share++) {
     for (const int64_t end = spw_first_line_of_part(from, share, shares); line < end;) {
       const spw_span lines = {line, line + spw_min(end - line, most_lines)};
-      task->parts[task->part_count++] = (spw_sorting_part){lines, buckets};
+      if (spw_offset_at(from, lines.first) < spw_offset_at(from, lines.end)) {
+        task->parts[task->part_count++] = (spw_sorting_part){lines, buckets};
+      }
       line = lines.end;
     }
   }
