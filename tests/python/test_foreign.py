@@ -328,8 +328,20 @@ def test_cupy_computes_with_a_result(cupy):
     assert_allclose(((result + result)[1:] @ cupy.ones(70)).get(), 4 * host[1:].sum(axis=1))
     assert_array_equal(pickle.loads(pickle.dumps(result)).get().toarray(), 2 * host.toarray())
     assert_array_equal(spwin.asarray(host).to_cupy().get().toarray(), host.toarray())
-    with pytest.raises(TypeError, match="no sparse matrix of int32"):
-        spwin.asarray(result).astype(np.int32).to_cupy()
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint8, np.float16, np.bool_])
+def test_to_cupy_gives_the_types_that_cupy_has(cupy, dtype):
+    host = random_matrix()
+    tensor = spwin.asarray(host, device="cuda").astype(dtype)
+    try:
+        CuPy().sparse.csr_matrix((2, 2), dtype=dtype)
+    except ValueError:
+        with pytest.raises(TypeError, match=f"no sparse matrix of {np.dtype(dtype)}"):
+            tensor.to_cupy()
+    else:
+        back = spwin.asarray(tensor.to_cupy()).to_numpy()
+        assert_array_equal(back, host.toarray().astype(dtype), strict=True)
 
 
 def test_cupys_unusual_arrays(cupy):

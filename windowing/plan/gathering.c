@@ -1,5 +1,6 @@
 #include "windowing/plan/gathering.h"
 
+#include "formats/borrow.h"
 #include "formats/device.h"
 #include "formats/types.h"
 #include "src/memory.h"
@@ -325,6 +326,7 @@ static spw_status read_single_values(const spw_job *job, uint32_t single) {
   const spw_program *program = &job->lowered.program;
   for (spw_step *step = program->steps; step < program->steps + program->step_count; step++) {
     if (step->kind == SPW_STEP_LOAD && (single >> step->operand & 1) != 0) {
+      SPW_TRY(spw_borrow_refresh(job->context, job->sources[step->operand], NULL));
       spw_storage *host = spw_storage_retain(job->sources[step->operand]);
       const spw_status status = spw_storage_move(NULL, &host);
       if (status == SPW_OK) {

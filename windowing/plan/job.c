@@ -113,11 +113,14 @@ spw_status spw_refresh_window(const spw_context *context, const spw_window *wind
   return spw_borrow_finish_refresh(source);
 }
 
-static spw_status finish_refreshes(spw_storage *const *sources, int count) {
+/* `status` is that of starting them. Each is finished whatever fails, or its outcome would be left
+ * for a later call to find. */
+static spw_status finish_refreshes(spw_status status, spw_storage *const *sources, int count) {
   for (int k = 0; k < count; k++) {
-    SPW_TRY(spw_borrow_finish_refresh(sources[k]));
+    const spw_status finished = spw_borrow_finish_refresh(sources[k]);
+    status = finished != SPW_OK ? finished : status;
   }
-  return SPW_OK;
+  return status;
 }
 
 static spw_status bind_operand(spw_job *job, const spw_layout *result, int k) {
@@ -145,9 +148,12 @@ static spw_status bind_operands(spw_job *job, const spw_layout *result) {
   program->result = spw_is_plain_matrix(result) ? *result : spw_layout_flattened(result);
   for (int k = 0; k < program->operand_count; k++) {
     SPW_TRY(spw_check_placement(job->context, job->sources[k]));
-    SPW_TRY(start_refresh(job->context, &job->leaves[k]->window, job->sources[k]));
   }
-  SPW_TRY(finish_refreshes(job->sources, program->operand_count));
+  spw_status status = SPW_OK;
+  for (int k = 0; k < program->operand_count && status == SPW_OK; k++) {
+    status = start_refresh(job->context, &job->leaves[k]->window, job->sources[k]);
+  }
+  SPW_TRY(finish_refreshes(status, job->sources, program->operand_count));
   if (spw_shape_cells(&result->shape) == 0) {
     return SPW_OK;
   }
@@ -315,14 +321,15 @@ void spw_job_destroy(spw_job *job) {
 spw_status spw_job_is_current(const spw_job *job, bool *current) {
   spw_storage *sources[SPW_MAX_VIEWS];
   int count = 0;
+  spw_status status = SPW_OK;
   *current = true;
-  for (int k = 0; k < job->lowered.program.operand_count; k++) {
+  for (int k = 0; k < job->lowered.program.operand_count && status == SPW_OK; k++) {
     const spw_leaf *leaf = job->leaves[k];
     if (leaf->computed == NULL) {
       spw_storage *now = sources[count++] = spw_leaf_storage(leaf, job->request.planned_at);
-      SPW_TRY(start_refresh(job->context, &leaf->window, now));
+      status = start_refresh(job->context, &leaf->window, now);
       *current &= now == job->sources[k];
     }
   }
-  return finish_refreshes(sources, count);
+  return finish_refreshes(status, sources, count);
 }

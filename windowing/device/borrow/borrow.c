@@ -50,16 +50,9 @@ static void accept_pattern(spw_storage *storage, const spw_pattern_report *repor
   spw_sketch_measure(&storage->sketch);
 }
 
-static spw_status start_sparse(spw_storage *storage, const spw_region *region) {
+static spw_status start_check(spw_storage *storage, const spw_region *region) {
   spw_device *device = storage->device->device;
   borrowed *own = borrowed_of(storage);
-  if (own->is_validated && region != NULL && region->line_count == 0) {
-    return SPW_OK;
-  }
-  own->is_awaited = true;
-  if (!own->is_validated) {
-    return spw_pattern_start_validation(device, &own->given, &own->pattern);
-  }
   spw_spans spans;
   SPW_TRY(spw_spans_create(device, &own->given, &own->pattern, region, &spans));
   spw_status status = spw_pattern_start_check(device, &own->given, &own->pattern, &spans);
@@ -69,6 +62,18 @@ static spw_status start_sparse(spw_storage *storage, const spw_region *region) {
   }
   spw_buffer_release(spans.list);
   return status;
+}
+
+static spw_status start_sparse(spw_storage *storage, const spw_region *region) {
+  borrowed *own = borrowed_of(storage);
+  if (own->is_validated && region != NULL && region->line_count == 0) {
+    return SPW_OK;
+  }
+  SPW_TRY(own->is_validated
+              ? start_check(storage, region)
+              : spw_pattern_start_validation(storage->device->device, &own->given, &own->pattern));
+  own->is_awaited = true;
+  return SPW_OK;
 }
 
 static spw_status finish_sparse(spw_storage *storage) {

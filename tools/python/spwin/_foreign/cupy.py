@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from spwin import Tensor
 
 _CSC = FORMAT_CODES["csc"]
-_SPARSE_TYPES = "?fdFD"
 
 
 @functools.cache
@@ -122,12 +121,16 @@ def load_array(source: Any, fill_value: Any, copy: bool | None) -> Storage:
 
 
 @functools.cache
-def _empty_matrix(format: int) -> Any:
+def _empty_matrix(format: int, dtype: np.dtype[Any]) -> Any:
     """CuPy's constructor checks the arrays on the device, which takes longer than most operations.
-    So a result is a shallow copy of this, with other arrays."""
+    So a result is a shallow copy of this, with other arrays. The types depend on CuPy's version."""
     from cupyx.scipy import sparse
 
-    empty = (sparse.csc_matrix if format == _CSC else sparse.csr_matrix)((1, 1))
+    try:
+        empty = (sparse.csc_matrix if format == _CSC else sparse.csr_matrix)((1, 1), dtype=dtype)
+    except ValueError:
+        message = f"this CuPy has no sparse matrix of {dtype}; cast it, or make it dense"
+        raise TypeError(message) from None
     empty.has_canonical_format = True
     return empty
 
@@ -147,7 +150,7 @@ def _wrap(tensor: Tensor) -> tuple[Any, int]:
 
     if storage.format == DENSE:
         return array(values, entries, dtype, shape), values
-    empty, index_type = _empty_matrix(storage.format), INDEX_TYPES[index_bits]
+    empty, index_type = _empty_matrix(storage.format, dtype), INDEX_TYPES[index_bits]
     matrix = object.__new__(type(empty))
     vars(matrix).update(
         vars(empty),
@@ -163,10 +166,7 @@ def to_cupy(tensor: Tensor, copy: bool | None, is_temporary: bool = False) -> An
     storage = tensor._storage
     if storage.format != DENSE:
         check_zero_fill(tensor, "CuPy")
-        if tensor.dtype.char not in _SPARSE_TYPES:
-            raise TypeError(
-                f"CuPy has no sparse matrix of {tensor.dtype}; cast it, or make it dense"
-            )
+        _empty_matrix(storage.format, tensor.dtype)
     if storage.format == PACKED:
         if tensor.ndim != 2:
             raise ValueError('CuPy\'s sparse arrays are matrices; use .asformat("dense") first')
