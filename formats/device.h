@@ -8,6 +8,15 @@
 spw_status spw_storage_create_resident(spw_context *context, const spw_layout *layout,
                                        spw_storage **resident);
 
+/* The same for a result with the pattern of `model`. It shares the offsets and indices if no caller
+ * can write to them and their width suits it. Otherwise it has its own, which are uninitialised. */
+spw_status spw_storage_create_like(const spw_storage *model, const spw_layout *layout,
+                                   spw_storage **resident);
+
+/* Before a caller gets the arrays: `storage`, or if that shares its offsets and indices, storage
+ * with a copy of those and the same buffer of values. */
+spw_status spw_storage_with_own_pattern(spw_storage *storage, spw_storage **own);
+
 /* Both return when the copy is complete. */
 spw_status spw_storage_upload(spw_context *context, const spw_storage *host,
                               spw_storage **resident);

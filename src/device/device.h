@@ -9,6 +9,8 @@
 #include "src/arithmetic.h"
 #include "src/device/text.h"
 
+#include <stdatomic.h>
+
 /* ---- Devices -------------------------------------------------------------------------------- */
 
 typedef struct spw_device spw_device;
@@ -70,6 +72,7 @@ typedef struct spw_buffer {
   spw_device *device;
   struct spw_buffer *next_idle;
   enum { SPW_BUFFER_PRIVATE, SPW_BUFFER_BORROWED, SPW_BUFFER_HANDED_OUT } sharing; /* sharing.h */
+  atomic_int other_holders; /* see spw_buffer_retain() */
 } spw_buffer;
 
 /* Room for `count` elements of `size` bytes, uninitialised, from the device's pool. 0 is fine. */
@@ -79,7 +82,11 @@ spw_status spw_buffer_allocate(spw_device *device, int64_t count, size_t size, s
 spw_status spw_buffer_from_host(spw_device *device, const void *host, int64_t count, size_t size,
                                 spw_buffer **buffer);
 
-/* Returns the buffer to the pool. Accepts NULL, and may be called from any thread. */
+/* Gives a buffer from the pool one more holder. */
+spw_buffer *spw_buffer_retain(spw_buffer *buffer);
+
+/* The last holder returns the buffer to the pool. Accepts NULL, and may be called from any thread.
+ */
 void spw_buffer_release(spw_buffer *buffer);
 
 /* These give the pooled buffers of one device, or of every open one, back to the driver. */
@@ -106,9 +113,14 @@ void spw_pinned_release(spw_device *device, spw_pinned *pinned);
 spw_status spw_buffer_write(spw_buffer *buffer, int64_t offset, int64_t bytes, const void *host);
 spw_status spw_buffer_read(const spw_buffer *buffer, int64_t offset, int64_t bytes, void *host);
 
-/* As those, from the start of the buffer, and faster for large arrays: `threads` help to copy. */
-spw_status spw_buffer_upload(spw_buffer *buffer, int64_t bytes, const void *host, int threads);
+/* As those, and faster for large arrays: `threads` help to copy. A download starts at offset 0. */
+spw_status spw_buffer_upload(spw_buffer *buffer, int64_t offset, int64_t bytes, const void *host,
+                             int threads);
 spw_status spw_buffer_download(const spw_buffer *buffer, int64_t bytes, void *host, int threads);
+
+/* Uploads `count` numbers as int32. `host` is free on return, but the copy may only be enqueued. */
+spw_status spw_buffer_upload_narrowed(spw_buffer *buffer, int64_t offset, int64_t count,
+                                      const int64_t *host, int threads);
 
 /* These start the copy and return. `host` is in use until the queue is finished. */
 spw_status spw_buffer_start_write(spw_buffer *buffer, int64_t offset, int64_t bytes,

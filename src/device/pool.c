@@ -202,10 +202,16 @@ spw_status spw_buffer_from_host(spw_device *device, const void *host, int64_t co
   return SPW_OK;
 }
 
+spw_buffer *spw_buffer_retain(spw_buffer *buffer) {
+  atomic_fetch_add(&buffer->other_holders, 1);
+  return buffer;
+}
+
 void spw_buffer_release(spw_buffer *buffer) {
-  if (buffer == NULL) {
+  if (buffer == NULL || atomic_fetch_sub(&buffer->other_holders, 1) > 0) {
     return;
   }
+  atomic_store_explicit(&buffer->other_holders, 0, memory_order_relaxed);
   spw_device *device = buffer->device;
   if (buffer->sharing != SPW_BUFFER_PRIVATE) {
     atomic_fetch_sub(&device->shared.buffers, 1);

@@ -140,6 +140,7 @@ static const char *const EXPRESSIONS[] = {
     "T[:, ::2, 1:] + T[:, ::2, :2]",
     "A * v + A[[1, 0, 2]] + A[::-1] + B[::-1] + B",
     "A + A.T",
+    "A[:, [1, 0, 2]]",
     "A * v[:, None]",
     "sum(A * B, axis=0)",
     "U + U[:, ::-1]",

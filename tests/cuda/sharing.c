@@ -1,4 +1,5 @@
 /* Device pointers and streams from C. All but the first test need an NVIDIA GPU. */
+#include "formats/tensor.h"
 #include "src/cuda/native.h"
 #include "src/status.h"
 #include "tests/support/support.h"
@@ -81,6 +82,41 @@ Test(pointers, go_in_and_come_out) {
   spw_tensor_free(tensor);
 }
 
+Test(pointers, a_changed_pattern_fails_only_the_calls_that_read_it) {
+  const spw_arrays given[] = {matrix_with((const int32_t[]){0, 2, 1, 2, 0}),
+                              matrix_with((const int32_t[]){0, 2, 1, 2, 0})};
+  spw_tensor *tensors[2] = {0}, *sum = NULL;
+  for (int i = 0; i < 2; i++) {
+    ASSERT_OK(spw_tensor_borrow_on_device(context, &given[i], &tensors[i]));
+    write_to(given[i].indices, &(int32_t){1}, sizeof(int32_t));
+  }
+  ASSERT_FAILS(spw_binary(context, "+", (spw_view){.tensor = tensors[0]},
+                          (spw_view){.tensor = tensors[1]}, &sum),
+               SPW_ERROR_DATA, "changed");
+  write_to(given[1].indices, &(int32_t){0}, sizeof(int32_t));
+  const spw_view none = {tensors[1], spw_range(0, 0), spw_all()};
+  ASSERT_OK(spw_binary(context, "+", none, none, &sum));
+  spw_tensor_free(sum);
+  spw_tensor_free(tensors[0]);
+  spw_tensor_free(tensors[1]);
+}
+
+/* A result with its operand's pattern shares those arrays, until the caller gets either's. */
+Test(pointers, to_a_pattern_are_the_tensors_own) {
+  for (int changed = 0; changed < 2; changed++) {
+    spw_tensor *tensors[2] = {test_tensor(context, SPW_FORMAT_CSR, SPW_TYPE_F64, "1 .; . 2")};
+    spw_arrays arrays;
+    ASSERT_OK(add_to_itself(tensors[0], &tensors[1]));
+    cr_assert_eq(spw_tensor_layout(tensors[0])->indices, spw_tensor_layout(tensors[1])->indices);
+    ASSERT_OK(spw_tensor_arrays_on_device(tensors[changed], &arrays));
+    write_to(arrays.indices, &(int32_t){1}, sizeof(int32_t));
+    test_assert_stored(tensors[0], changed == 0 ? ". 1; . 2" : "1 .; . 2");
+    test_assert_stored(tensors[1], changed == 1 ? ". 2; . 4" : "2 .; . 4");
+    spw_tensor_free(tensors[0]);
+    spw_tensor_free(tensors[1]);
+  }
+}
+
 Test(pointers, that_kernels_could_not_read_are_refused) {
   const spw_arrays valid = matrix_with((const int32_t[]){0, 2, 1, 2, 0});
   double host[5];
@@ -117,6 +153,21 @@ Test(pointers, to_complex_values_need_only_a_parts_alignment) {
     spw_tensor_free(sums[i]);
     spw_tensor_free(tensors[i]);
   }
+}
+
+Test(pointers, to_a_single_misaligned_value_give_that_value) {
+  static const double value[] = {3, 4};
+  const spw_dense dense = {SPW_TYPE_C128, .values = on_device(value, sizeof value, sizeof *value)};
+  spw_binding bindings[] = {{"A", test_tensor(context, SPW_FORMAT_CSR, SPW_TYPE_F64, "1 .; . 2")},
+                            {"z", NULL}};
+  spw_tensor *sum = NULL;
+  ASSERT_OK(spw_tensor_borrow_dense_on_device(context, &dense, &bindings[1].tensor));
+  ASSERT_OK(spw_eval(context, "A + z", bindings, SPW_COUNT_OF(bindings), SPW_FORMAT_CSR, &sum));
+  test_assert_values(sum, "4+4j 3+4j; 3+4j 5+4j");
+  cr_assert_eq(spw_tensor_describe(sum).entries, 2);
+  spw_tensor_free(sum);
+  spw_tensor_free(bindings[0].tensor);
+  spw_tensor_free(bindings[1].tensor);
 }
 
 Test(pointers, are_read_after_what_the_stream_has_queued) {

@@ -272,6 +272,45 @@ Test(merge_kernels, patterns_that_only_seem_alike_are_merged) {
   }
 }
 
+/* On a GPU these match, and do not merge. Where values are not finite, that must be noticed. */
+Test(merge_kernels, products_of_whole_lines) {
+  use_small_blocks(contexts[DEVICE]);
+  const test_matrix matrices[] = {doubles(90, 60, 0.08), doubles(3, 500, 0.9),
+                                  doubles(30, 9000, 0.002)};
+  for (size_t i = 0; i < 2 * SPW_COUNT_OF(matrices); i++) {
+    test_set_note("draw %d", (int)i);
+    test_matrix matrix = matrices[i / 2];
+    matrix.special = i % 2 == 0 ? 0 : 0.01;
+    add_random(matrix, spw_range(1, SPW_NONE), spw_range(2, SPW_NONE));
+    matrix.uneven = i >= 4;
+    add_random(matrix, spw_range(0, -1), spw_range(0, -2));
+    check("*");
+    drop_operands();
+  }
+}
+
+/* Blocks sort their lines, but for the list that repeats, and the line that outgrows a block. */
+Test(merge_kernels, shuffled_lists) {
+  use_small_blocks(contexts[DEVICE]);
+  enum { WIDTH = 1000, PRIME = 37 };
+  static const struct {
+    int64_t rows, count;
+    double density;
+  } kinds[] = {{30, WIDTH, 0.02}, {9, 300, 0.1}, {9, WIDTH + 1, 0.02}, {3, 900, 0.4}};
+  int64_t list[WIDTH + 1];
+  for (int64_t k = 0; k <= WIDTH; k++) {
+    list[k] = k * PRIME % WIDTH;
+  }
+  for (size_t i = 0; i < SPW_COUNT_OF(kinds); i++) {
+    test_set_note("list %d", (int)i);
+    add_random(doubles(kinds[i].rows, WIDTH, kinds[i].density),
+               i == 0 ? spw_slice(SPW_NONE, SPW_NONE, -1) : spw_all(),
+               spw_list(list, kinds[i].count));
+    check("");
+    drop_operands();
+  }
+}
+
 TestSuite(merge, .init = open_contexts, .fini = close_contexts);
 
 Test(merge, many_sums_and_their_plans) {

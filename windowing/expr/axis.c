@@ -1,8 +1,10 @@
 #include "windowing/expr/axis.h"
 
 #include "src/arithmetic.h"
+#include "src/context.h"
 #include "src/memory.h"
 #include "src/status.h"
+#include "src/team.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -90,45 +92,80 @@ static spw_status begin_list(int64_t count, spw_item_list **list) {
   return *list != NULL ? SPW_OK : SPW_ERROR_MEMORY;
 }
 
-/* Takes the items from `first` to before `end` into the list's bounds and its `rising`. Baseline
- * vectors can subtract 64-bit numbers but not compare them, so the first loop collects signs. Few
- * chunks of a long list go beyond the bounds so far, unless it is sorted. */
-static void measure_chunk(spw_item_list *list, int64_t first, int64_t end) {
-  const uint64_t *items = (const uint64_t *)list->items;
-  const uint64_t lowest = (uint64_t)list->lowest, highest = (uint64_t)list->highest;
+/* What is known of some consecutive items. If `lowest` is negative, nothing else can be relied on.
+ */
+typedef struct extent {
+  int64_t lowest, highest;
+  bool rising;
+} extent;
+
+/* Adds the items from `first` to before `end`. Baseline vectors can subtract 64-bit numbers but not
+ * compare them, so the first loop collects signs. Few chunks of a long list go beyond the bounds so
+ * far, unless it is sorted. */
+static extent extend(extent known, const int64_t *items, int64_t first, int64_t end) {
+  const uint64_t *bits = (const uint64_t *)items;
   uint64_t negative = 0, outside = 0, rising = UINT64_MAX;
   for (int64_t i = first; i < end; i++) {
-    negative |= items[i];
-    outside |= (items[i] - lowest) | (highest - items[i]);
-    rising &= items[i - 1] - items[i];
+    negative |= bits[i];
+    outside |= (bits[i] - (uint64_t)known.lowest) | ((uint64_t)known.highest - bits[i]);
+    rising &= bits[i - 1] - bits[i];
   }
-  list->rising &= (rising & ~negative) >> 63;
-  if (list->rising) {
-    list->highest = list->items[end - 1];
+  known.rising &= (rising & ~negative) >> 63;
+  if (known.rising) {
+    known.highest = items[end - 1];
   } else if ((outside | negative) >> 63 != 0) {
-    int64_t least = list->lowest, most = list->highest;
     for (int64_t i = first; i < end; i++) {
-      least = spw_min(least, list->items[i]);
-      most = spw_max(most, list->items[i]);
+      known.lowest = spw_min(known.lowest, items[i]);
+      known.highest = spw_max(known.highest, items[i]);
     }
-    list->lowest = least;
-    list->highest = most;
+  }
+  return known;
+}
+
+enum { MOST_MEASURERS = 16 };
+
+typedef struct measuring {
+  spw_item_list *list;
+  const int64_t *given; /* the list's own items, or those to copy there while they are in cache */
+  int64_t count;
+  int shares;
+  extent found[MOST_MEASURERS];
+} measuring;
+
+/* Neighbouring shares have one item in common, so that all rise only if the list does. */
+static spw_status measure_share(void *shared, int64_t share) {
+  enum { CHUNK = 512 };
+  measuring *task = shared;
+  const int64_t *given = task->given, start = (task->count - 1) * share / task->shares;
+  const int64_t stop = (task->count - 1) * (share + 1) / task->shares + 1;
+  extent known = {given[start], given[start], true};
+  for (int64_t first = start + 1; first < stop; first += CHUNK) {
+    const int64_t end = spw_min(first + CHUNK, stop);
+    known = extend(known, given, first, end);
+    if (given != task->list->items) {
+      memcpy(task->list->items + first, given + first, (size_t)(end - first) * sizeof *given);
+    }
+  }
+  task->found[share] = known;
+  return SPW_OK;
+}
+
+static void measure(spw_item_list *list, const int64_t *given, int64_t count, int team) {
+  measuring task = {list, given, count, .shares = (int)spw_min(team, MOST_MEASURERS)};
+  (void)(task.shares > 1 ? spw_team_for_each(NULL, task.shares, task.shares, measure_share, &task)
+                         : measure_share(&task, 0));
+  list->lowest = list->highest = list->items[0] = given[0];
+  list->rising = true;
+  for (const extent *own = task.found; own < task.found + task.shares; own++) {
+    list->lowest = spw_min(list->lowest, own->lowest);
+    list->highest = spw_max(list->highest, own->highest);
+    list->rising &= own->rising;
   }
 }
 
-/* Unless `given` is NULL, the items are copied from it while they are in cache. If `lowest` comes
- * out negative, nothing else can be relied on. */
-static void measure(spw_item_list *list, int64_t count, const int64_t *given) {
-  enum { CHUNK = 512 };
-  list->lowest = list->highest = list->items[0] = given != NULL ? given[0] : list->items[0];
-  list->rising = true;
-  for (int64_t first = 1; first < count; first += CHUNK) {
-    const int64_t end = spw_min(first + CHUNK, count);
-    if (given != NULL) {
-      memcpy(list->items + first, given + first, (size_t)(end - first) * sizeof *given);
-    }
-    measure_chunk(list, first, end);
-  }
+int spw_list_team(const spw_context *context, int64_t count) {
+  enum { ITEMS_PER_MERGED_ENTRY = 4 };
+  return context != NULL ? spw_context_team(context, count / ITEMS_PER_MERGED_ENTRY) : 1;
 }
 
 static spw_axis axis_of_measured(spw_item_list *list, int64_t count) {
@@ -142,16 +179,17 @@ static spw_axis finish_list(spw_item_list *list, int64_t count) {
     spw_release(list);
     return plain;
   }
-  measure(list, count, NULL);
+  measure(list, list->items, count, 1);
   return axis_of_measured(list, count);
 }
 
-static spw_status resolve_list(spw_index index, int64_t size, spw_axis_name name, spw_axis *axis) {
+static spw_status resolve_list(const spw_context *helpers, spw_index index, int64_t size,
+                               spw_axis_name name, spw_axis *axis) {
   const int64_t *positions = index.items;
   spw_item_list *list = NULL;
   SPW_TRY(begin_list(index.count, &list));
   if (index.count >= 2) {
-    measure(list, index.count, positions);
+    measure(list, positions, index.count, spw_list_team(helpers, index.count));
     if (list->lowest >= 0 && list->highest < size) {
       *axis = axis_of_measured(list, index.count);
       return SPW_OK;
@@ -193,6 +231,11 @@ static spw_status fail_kind(spw_axis_name name) {
 }
 
 spw_status spw_axis_resolve(spw_index index, int64_t size, spw_axis_name name, spw_axis *axis) {
+  return spw_axis_resolve_with(NULL, index, size, name, axis);
+}
+
+spw_status spw_axis_resolve_with(const spw_context *helpers, spw_index index, int64_t size,
+                                 spw_axis_name name, spw_axis *axis) {
   switch (index.kind) {
   case SPW_INDEX_ALL:
     *axis = spw_axis_whole(size);
@@ -212,7 +255,7 @@ spw_status spw_axis_resolve(spw_index index, int64_t size, spw_axis_name name, s
       return SPW_FAIL(SPW_ERROR_ARGUMENT, "the %s list or mask is NULL or of negative length",
                       name.one);
     }
-    return index.kind == SPW_INDEX_LIST ? resolve_list(index, size, name, axis)
+    return index.kind == SPW_INDEX_LIST ? resolve_list(helpers, index, size, name, axis)
                                         : resolve_mask(index, size, name, axis);
   case SPW_INDEX_NEW_AXIS:
   case SPW_INDEX_ELLIPSIS:

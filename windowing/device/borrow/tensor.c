@@ -3,6 +3,7 @@
 
 #include "formats/borrow.h"
 #include "formats/canonical.h"
+#include "formats/device.h"
 #include "src/device/sharing.h"
 #include "src/status.h"
 #include "windowing/device/borrow/borrow.h"
@@ -62,7 +63,11 @@ static spw_status prepare_to_hand_out(spw_tensor *tensor, const char *function) 
   spw_storage *storage = tensor->revision->storage;
   const spw_context *context = storage->device;
   SPW_TRY(spw_device_check_sharing(context != NULL ? context->device : NULL, function));
-  return spw_borrow_refresh(context, storage, NULL);
+  SPW_TRY(spw_borrow_refresh(context, storage, NULL));
+  spw_storage *own = NULL;
+  SPW_TRY(spw_storage_with_own_pattern(storage, &own));
+  spw_tensor_replace(tensor, own);
+  return SPW_OK;
 }
 
 spw_status spw_tensor_arrays_on_device(spw_tensor *tensor, spw_arrays *arrays) {

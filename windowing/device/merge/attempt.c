@@ -107,6 +107,10 @@ spw_status spw_merge_collect(spw_merge_pass *pass, int64_t report[SPW_MAILBOX_WO
   if (report[SPW_REPORT_NEGATIVE_POWER] != 0 && report[SPW_REPORT_NEW_PATTERN] == 0) {
     return spw_fail_negative_power();
   }
+  if (report[SPW_REPORT_UNMATCHED] != 0) {
+    pass->matches = false;
+    report[SPW_REPORT_ENTRIES] = SPW_MERGE_AGAIN;
+  }
   if (report[SPW_REPORT_OVERFLOW] == 0) {
     return SPW_OK;
   }

@@ -7,8 +7,8 @@
 enum { SPW_MERGE_AGAIN = -1 };
 
 /* Merges all blocks, hands them to `ending`, and waits. `report` is what the kernel wrote to the
- * mailbox. Its count of entries is SPW_MERGE_AGAIN if a block overflowed: the pass then has cuts,
- * and the next attempt fits. */
+ * mailbox. Its count of entries is SPW_MERGE_AGAIN if a block overflowed, or if matching was not
+ * enough. The pass then has cuts, or no longer matches, so the next attempt avoids that. */
 spw_status spw_merge_attempt(spw_merge_pass *pass, const spw_merge_code *ending,
                              int64_t report[SPW_MAILBOX_WORDS]);
 

@@ -9,7 +9,9 @@
  *   SEGMENTS      the most lines in a block, times the operands
  *   WIDE_KEYS     whether keys have 64 bits
  *   LISTS_HEADS   whether the ending calls choose_entries()
- *   FETCH_AHEAD   whether values are prefetched while their indices are merged */
+ *   FETCH_AHEAD   whether values are prefetched while their indices are merged
+ *   MATCHES       whether a pair keeps only the entries that both have: see check_unmatched()
+ *   WHOLE_LINES, SORTS   whether whole_lines.cl and sorting.cl take part */
 
 #define CAPACITY (GROUP * ITEMS)
 #define IS_PAIR (OPERAND_COUNT == 2)
@@ -46,7 +48,13 @@ typedef struct {
    * operand's arrays at the segment's origin plus the slot, or minus it if the window is reversed.
    */
   ushort starts[SEGMENTS + 1];
-  position origins[SEGMENTS];
+  position origins[WHOLE_LINES ? OPERAND_COUNT : SEGMENTS];
+#if WHOLE_LINES
+  uint run_ends[OPERAND_COUNT]; /* in slots */
+#endif
+#if SORTS
+  uint buckets[CAPACITY + 1];
+#endif
 
   ushort line_ends[SEGMENTS / OPERAND_COUNT + 1]; /* in entries of the result */
   pattern patterns[OPERAND_COUNT];
@@ -89,7 +97,11 @@ INLINE block open_block(__local block_space *space, const spw_merge_launch *laun
 
 /* The slot after the last of an operand. */
 INLINE uint end_of_operand(const block *b, uint operand) {
+#if WHOLE_LINES
+  return b->space->run_ends[operand];
+#else
   return b->space->starts[(operand + 1) * b->lines];
+#endif
 }
 
 /* ---- 1. Locate ------------------------------------------------------------------------------ */
@@ -109,27 +121,32 @@ INLINE uint operand_of(const block *b, uint segment_number) {
 
 /* The whole group calls this before its first barrier. */
 INLINE void clear_marks(__local block_space *space) {
+#pragma unroll 1
   for (uint word = work_item(); GROUP > 1 && word < CAPACITY / 32; word += GROUP) {
     space->marked[word] = 1;
   }
 }
 
-/* A mark tells the segment and the operand of a slot. A segment marks its first slot, and each of
+/* A mark tells the line and the operand of a slot. A segment marks its first slot, and each of
  * the others that is a multiple of LANES. So one word of bits leads from any slot to its mark. */
-#define SEGMENT_BITS 11
+#define LINE_BITS 11
 
-INLINE void mark_segment(const block *b, uint number, uint operand, uint start, uint end) {
+INLINE void mark_segment(const block *b, uint operand, uint line, uint start, uint end) {
   if (GROUP > 1 && start < end) {
     atomic_or(&b->space->marked[start / 32], 1u << start % 32);
   }
 #pragma unroll 1
   for (uint slot = start; slot < end; slot = (slot | (LANES - 1)) + 1) {
-    b->slots[slot] = operand << SEGMENT_BITS | number;
+    b->slots[slot] = operand << LINE_BITS | line;
   }
 }
 
 INLINE uint mark_of(const block *b, uint slot) {
   return b->slots[GROUP > 1 ? slot - clz(b->space->marked[slot / 32] << (~slot % 32)) : slot];
+}
+
+INLINE position origin_of(const block *b, uint operand, uint line) {
+  return b->space->origins[WHOLE_LINES ? operand : operand * b->lines + line];
 }
 
 /* Gives each segment its slots, and sets the block's size. That may exceed the capacity. */
@@ -154,7 +171,7 @@ INLINE void assign_slots(block *b, const __global long *tables) {
     const uint operand = operand_of(b, number), next = space->starts[number + 1] += sum.before;
     const bool backwards = is_reversed(&space->patterns[operand]);
     space->origins[number] = position_of(space->origins[number], !backwards, sum.before);
-    mark_segment(b, number, operand, start, next);
+    mark_segment(b, operand, number - operand * b->lines, start, next);
     start = next;
   }
   b->size = sum.total;
@@ -171,12 +188,11 @@ typedef struct {
 } slot_entry;
 
 INLINE slot_entry entry_of_slot(const block *b, uint slot) {
-  const uint mark = mark_of(b, slot), operand = OPERAND_COUNT > 1 ? mark >> SEGMENT_BITS : 0;
-  const uint number = OPERAND_COUNT > 1 ? mark % (1 << SEGMENT_BITS) : mark;
+  const uint mark = mark_of(b, slot), operand = OPERAND_COUNT > 1 ? mark >> LINE_BITS : 0;
+  const uint line = OPERAND_COUNT > 1 ? mark % (1 << LINE_BITS) : mark;
   const __local pattern *source = b->space->patterns + operand;
-  const slot_entry found = {source,
-                            position_of(b->space->origins[number], is_reversed(source), slot),
-                            number - operand * b->lines};
+  const slot_entry found = {
+      source, position_of(origin_of(b, operand, line), is_reversed(source), slot), line};
   return found;
 }
 
@@ -287,8 +303,10 @@ INLINE void merge_pair(block *b) {
     FOR_PADDED(i, count, ITEMS) {
       const key left_key = left < split ? keys[left] : NO_KEY, right_key = keys[right];
       const bool takes_left = left_key <= right_key, takes_right = right_key <= left_key;
-      merged[i] = left + right < split + stop ? min(left_key, right_key) : 0;
-      slots[i] = (takes_left ? left : NO_SLOT) + ((takes_right ? right : NO_SLOT) << 16);
+      const bool is_entry = left + right < split + stop && (!MATCHES || left_key == right_key);
+      merged[i] = is_entry ? min(left_key, right_key) : 0;
+      slots[i] = (MATCHES || takes_left ? left : NO_SLOT) +
+                 ((MATCHES || takes_right ? right : NO_SLOT) << 16);
       chosen += merged[i] & 1;
       left += takes_left;
       right = min(right + takes_right, end);
@@ -377,14 +395,13 @@ INLINE sources sources_of(const block *b, uint head) {
   bool has_more = true;
 #pragma unroll
   for (uint j = 0; j < OPERAND_COUNT; j++) {
-    const uint slot = IS_PAIR             ? of_pair >> 16 * j & NO_SLOT
-                      : OPERAND_COUNT > 1 ? b->slots[head]
-                                          : head;
+    const uint slot = IS_PAIR                      ? of_pair >> 16 * j & NO_SLOT
+                      : OPERAND_COUNT > 1 || SORTS ? b->slots[head]
+                                                   : head;
     const bool is_present =
-        IS_PAIR ? slot != NO_SLOT
+        IS_PAIR ? MATCHES || slot != NO_SLOT
                 : has_more & (j == OPERAND_COUNT - 1 || slot < end_of_operand(b, j));
-    found.at[j] =
-        position_of(space->origins[j * b->lines + line], is_reversed(&space->patterns[j]), slot);
+    found.at[j] = position_of(origin_of(b, j, line), is_reversed(&space->patterns[j]), slot);
     found.present |= (uint)is_present << j;
     if (OPERAND_COUNT > 2) {
       head += is_present;

@@ -26,9 +26,11 @@ static void set_items(spw_merge_pass *pass, int64_t items) {
   const int64_t operands = spw_merged_count(pass->program);
   const int64_t segments = spw_merge_segments(pass);
   const bool keys_may_be_wide = pass->launch.place_bits + spw_bits_below(segments / operands) > 32;
-  /* A key and its slot; a head, or the second slot of a pair; and a bit for its mark. */
-  const int64_t slot_bits =
-      (keys_may_be_wide ? 64 : 32) + (pass->how == NULL || operands == 2 ? 32 : 16) + 1;
+  /* A key and its slot; a head, or the second slot of a pair; and a bit for its mark. A sort adds
+   * a bucket. */
+  const int64_t slot_bits = (keys_may_be_wide ? 64 : 32) +
+                            (pass->how == NULL || operands == 2 ? 32 : 16) + 1 +
+                            (pass->sorts ? 32 : 0);
   const int64_t free_bytes = spw_device_traits_of(pass->context->device)->local_bytes -
                              SEGMENT_BYTES * segments - PATTERN_BYTES * operands -
                              (WORK_ITEM_BYTES + spw_merge_ending_bytes(pass)) * group_size -
@@ -184,6 +186,10 @@ static spw_status place_cuts(spw_merge_pass *pass, spw_buffer *starts, int64_t w
 }
 
 spw_status spw_merge_cut_blocks(spw_merge_pass *pass) {
+  if (pass->sorts) {
+    pass->cannot_sort = true;
+    return SPW_OK;
+  }
   spw_merge_launch *launch = &pass->launch;
   set_items(pass, pass->parameters.items);
   launch->block_lines = 0;

@@ -6,7 +6,7 @@
  *                  const spw_merge_launch *launch, ENDING_PARAMETERS)
  *
  * The whole group calls end_block(), once the block's keys are merged. An ending that numbers the
- * entries calls choose_entries() first.
+ * entries calls choose_entries() first. One that is used with MATCHES calls check_unmatched().
  *
  * An ending that needs local memory first defines ENDING_SPACE, the type of the block's `ending`.
  *
@@ -72,6 +72,33 @@ INLINE void compute_entries(const block *b, const formula *f, uint count, own_re
   if (has_drops) {
     b->space->has_drops = true;
   }
+}
+
+/* In a product, an entry that only one operand has gives the fill, so with MATCHES the block has
+ * left those out. An infinity times an unstored zero is not zero, though. So this tries each value
+ * alone, and if one does not give the fill, the host merges in full. */
+INLINE void check_unmatched(const block *b, const formula *f) {
+#if MATCHES
+  enum { CHECKED_AT_ONCE = (ITEMS + 1) / 2 };
+  bool differs = false;
+  FOR_PADDED(j, 2, 2) {
+    const position origin = b->space->origins[j];
+    const uint end = end_of_operand(b, j);
+#pragma unroll 1
+    for (uint first = j * end_of_operand(b, 0) + work_item(); first < end;
+         first += CHECKED_AT_ONCE * GROUP) {
+      FOR_PADDED(i, CHECKED_AT_ONCE, CHECKED_AT_ONCE) {
+        const position at = origin + min(first + i * GROUP, end - 1);
+        const sources from = {1u << j, {at, at}};
+        differs |=
+            !same_result(compute(f, fetch_merged(f, &from)).value, result_fill(f->constants));
+      }
+    }
+  }
+  if (differs) {
+    f->report[SPW_REPORT_UNMATCHED] = 1;
+  }
+#endif
 }
 
 /* ---- Where the block's entries go ----------------------------------------------------------- */

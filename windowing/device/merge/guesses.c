@@ -1,6 +1,7 @@
 #include "windowing/device/merge/guesses.h"
 
 #include "formats/types.h"
+#include "windowing/device/merge/windows.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,11 +59,19 @@ bool spw_merge_expects_one_pattern(const spw_program *program) {
   return expects;
 }
 
+bool spw_merge_can_match(const spw_merge_pass *pass) {
+  const spw_program *program = pass->program;
+  return program->operand_count == 2 && program->gathered_count == 0 &&
+         spw_merge_reads_whole_lines(pass) && !spw_checks_exponent(program) &&
+         spw_present_alone(program) == 0 && !spw_merge_expects_one_pattern(program);
+}
+
 /* ---- The result's size ---------------------------------------------------------------------- */
+
+static const double SKETCH_ERROR = 0.1; /* three deviations, of the share that does not overlap */
 
 /* How many entries an operand is expected to add to the union of the earlier ones, at most. */
 static double expected_addition(const spw_merge_pass *pass, int number) {
-  const double sketch_error = 0.1; /* three deviations, of the share that does not overlap */
   const spw_operand *operands = pass->program->operands;
   const double shown = pass->expected_shown[number];
   double shared = 0;
@@ -70,7 +79,7 @@ static double expected_addition(const spw_merge_pass *pass, int number) {
     if (have_equal_windows(&operands[j], &operands[number])) {
       const double overlap =
           spw_sketch_overlap(&operands[j].storage->sketch, &operands[number].storage->sketch);
-      shared = fmax(shared, (overlap - sketch_error * (1 - overlap)) *
+      shared = fmax(shared, (overlap - SKETCH_ERROR * (1 - overlap)) *
                                 fmin(shown, pass->expected_shown[j]));
     }
   }
@@ -100,6 +109,21 @@ static double expected_structure(const spw_merge_pass *pass) {
   return count;
 }
 
+/* For a pair whose lines are even, and whose sketches show no more overlap than chance would give:
+ * how many entries are then in both. Else infinity. */
+static double expected_by_chance(const spw_merge_pass *pass) {
+  const double most_skew = 3;
+  const spw_operand *a = pass->program->operands, *b = a + 1;
+  const double *shown = pass->expected_shown;
+  const double cells = (double)pass->launch.lines * (double)pass->launch.width;
+  const spw_sketch *own = &a->storage->sketch, *other = &b->storage->sketch;
+  const bool seem_independent =
+      pass->matches && own->size > 0 && other->size > 0 && have_equal_windows(a, b) &&
+      fmax(spw_merge_skew(a), spw_merge_skew(b)) < most_skew &&
+      spw_sketch_overlap(own, other) < fmax(shown[0], shown[1]) / cells + SKETCH_ERROR;
+  return seem_independent ? shown[0] * shown[1] / cells : INFINITY;
+}
+
 /* Small windows vary the most. The margin is still small enough, even after the pool has rounded it
  * up, that the result need not be copied to smaller arrays. */
 static int64_t room_for(const spw_merge_pass *pass, double expected) {
@@ -115,19 +139,24 @@ int64_t spw_merge_guess_room(const spw_merge_pass *pass) {
     expected += expected_addition(pass, j);
   }
   if (pass->program->keep != SPW_KEEP_UNION) {
-    expected = fmin(expected, expected_structure(pass));
+    expected = fmin(expected, fmin(expected_structure(pass), expected_by_chance(pass)));
   }
   return room_for(pass, expected);
 }
 
-/* A filter may leave any share of the entries. So may a list, which data often choose: the columns
- * with the most entries, say. Below a certain size, a sample would cost more than it saves. */
+/* A filter or matching may leave any share of the entries. So may a list, which data often choose:
+ * the columns with the most entries, say. Below a certain size, a sample would cost more than it
+ * saves. */
 int64_t spw_merge_sample_spacing(const spw_merge_pass *pass, bool filters) {
   enum { SAMPLED_BLOCKS = 256, LEAST_SPACING = 4, LEAST_BYTES = 32 << 20 };
   const size_t entry_bytes = sizeof(int32_t) + spw_type_size(pass->program->result.type);
   const int64_t spacing = pass->launch.block_count / SAMPLED_BLOCKS | 1;
-  const bool is_large = (double)spw_merge_guess_room(pass) * (double)entry_bytes >= LEAST_BYTES;
-  return (filters || pass->has_lists) && is_large && spacing >= LEAST_SPACING ? spacing : 0;
+  const bool permutes = pass->sorts && pass->launch.width == pass->windows[0].source_width;
+  const bool is_uncertain = filters || pass->matches || (pass->has_lists && !permutes);
+  return is_uncertain && spacing >= LEAST_SPACING &&
+                 (double)spw_merge_guess_room(pass) * (double)entry_bytes >= LEAST_BYTES
+             ? spacing
+             : 0;
 }
 
 int64_t spw_merge_room_from_sample(const spw_merge_pass *pass, int64_t entries, double scale) {
@@ -210,8 +239,8 @@ static bool is_likely_to_give_fill(const spw_program *program, const spw_step *s
   }
 }
 
-bool spw_merge_expects_drops(const spw_program *program) {
-  const likeness patterns = compare_patterns(program);
+bool spw_merge_expects_drops(const spw_program *program, bool matches) {
+  const likeness patterns = matches ? (likeness){true, true} : compare_patterns(program);
   bool expects = program->step_count == 1; /* a plain copy asks for drops only to remove zeros */
   for (int number = 0; number < program->step_count; number++) {
     expects |= is_likely_to_give_fill(program, &program->steps[number], patterns);

@@ -16,8 +16,13 @@ int64_t spw_merge_sample_spacing(const spw_merge_pass *pass, bool filters);
 /* For a result that has `scale` times as many blocks as the sample, which had `entries`. */
 int64_t spw_merge_room_from_sample(const spw_merge_pass *pass, int64_t entries, double scale);
 
-/* Whether some entry is likely to equal the fill, and so to need dropping. */
-bool spw_merge_expects_drops(const spw_program *program);
+/* Whether some entry is likely to equal the fill, and so to need dropping: among all of the
+ * union, or among those that both operands have if the pass `matches`. */
+bool spw_merge_expects_drops(const spw_program *program, bool matches);
+
+/* Whether an entry that only one of two operands has is likely to give the fill, as in a product,
+ * and the kernel can check that. */
+bool spw_merge_can_match(const spw_merge_pass *pass);
 
 /* Whether the merged operands have no windows, and seem to have the same pattern. */
 bool spw_merge_expects_one_pattern(const spw_program *program);

@@ -1,6 +1,7 @@
 #include "windowing/device/merge/kernels.h"
 
 #include "windowing/device/arrays.h"
+#include "windowing/device/merge/windows.h"
 
 #include <string.h>
 
@@ -50,7 +51,7 @@ spw_status spw_merge_program_kernel(const spw_merge_pass *pass, const spw_merge_
 
 spw_status spw_merge_ending_kernel(const spw_merge_pass *pass, const spw_merge_code *ending,
                                    const char *name, spw_kernel **kernel) {
-  enum { BLOCK_DEFINES = 7 };
+  enum { BLOCK_DEFINES = 10 };
   const spw_merge_parameters *parameters = &pass->parameters;
   spw_define defines[SPW_MERGE_MOST_OWN_DEFINES] = {
       {"LISTS_HEADS", pass->how == NULL},
@@ -60,6 +61,9 @@ spw_status spw_merge_ending_kernel(const spw_merge_pass *pass, const spw_merge_c
       {"FETCH_AHEAD", parameters->fetch_ahead && !pass->hides_many},
       {"LOOKS_BACK", spw_merge_looks_back(pass)},
       {"WIDE_KEYS", pass->wide_keys},
+      {"WHOLE_LINES", spw_merge_reads_whole_lines(pass)},
+      {"MATCHES", pass->matches},
+      {"SORTS", pass->sorts},
   };
   for (size_t i = 0; i < ending->define_count; i++) {
     defines[BLOCK_DEFINES + i] = ending->defines[i];

@@ -16,10 +16,12 @@ static spw_status map(spw_merge_pass *pass, const spw_layout *result,
   const int64_t group_size = pass->parameters.group_size;
   const int64_t batch = group_size > 1 ? spw_merge_batch(pass, pass->parameters.refill_batch) : 1;
   const int64_t items = group_size > 1 ? batch : SERIAL_ITEMS;
-  const spw_define defines[] = {{"ITEMS", items},
-                                {"BATCH", batch},
-                                {"NEEDS_LINES", pass->gathers_by_line},
-                                {"WIDE_RESULT", result->index_bits == 64}};
+  const spw_define defines[] = {
+      {"ITEMS", items},
+      {"BATCH", batch},
+      {"NEEDS_LINES", pass->gathers_by_line},
+      {"COPIES_PATTERN", result->indices != pass->program->operands[0].storage->layout.indices},
+      {"WIDE_RESULT", result->index_bits == 64}};
   const spw_argument arguments[] = {spw_arg_long(result->entries), spw_arg_buffer(result->offsets),
                                     spw_arg_buffer(result->indices),
                                     spw_arg_buffer(result->values)};
@@ -43,7 +45,7 @@ spw_status spw_merge_try_map(spw_merge_pass *pass, spw_storage **result, bool *d
   layout.entries = program->operands[0].storage->layout.entries;
   layout.index_bits = 0;
   int64_t report[SPW_MAILBOX_WORDS];
-  SPW_TRY(spw_storage_create_resident(pass->context, &layout, result));
+  SPW_TRY(spw_storage_create_like(program->operands[0].storage, &layout, result));
   SPW_TRY(map(pass, &(*result)->layout, report));
   *drops = report[SPW_REPORT_UNFILTERED] != 0;
   if (*drops || report[SPW_REPORT_NEW_PATTERN] != 0) {

@@ -2,6 +2,7 @@
  * merge or to count: each entry keeps its position. That the patterns are alike and that no entry
  * is dropped are guesses, which the kernel checks. The host defines, besides what values.cl needs:
  *   ITEMS, BATCH   entries that each work-item computes, in all and at once
+ *   COPIES_PATTERN   whether the result has offsets and indices of its own
  *   NEEDS_LINES    whether the position of any gathered value depends on the line */
 #include "windowing/device/merge/basics.cl"
 
@@ -68,7 +69,9 @@ map_entries(PROGRAM_PARAMETERS long entries, __global result_index *offsets,
     FOR_ITEMS(i, count - done, BATCH) {
       const outcome computed = compute(&f, loaded[i]);
       drops |= !is_kept(&f, computed);
-      (indices + own)[(done + i) * GROUP] = places[i];
+      if (COPIES_PATTERN) {
+        (indices + own)[(done + i) * GROUP] = places[i];
+      }
       (values + own)[(done + i) * GROUP] = computed.value;
     }
   }
@@ -77,7 +80,9 @@ map_entries(PROGRAM_PARAMETERS long entries, __global result_index *offsets,
   const long end = min((long)(get_group_id(0) + 1) * share, launch.lines + 1);
   for (long line = get_group_id(0) * share + work_item(); line < end; line += GROUP) {
     OPERANDS(COMPARE_OFFSET)
-    offsets[line] = offsets0[line];
+    if (COPIES_PATTERN) {
+      offsets[line] = offsets0[line];
+    }
   }
 
   /* The mailbox may lie across the bus, so only one work-item of a group writes to it. */

@@ -1,6 +1,12 @@
 /* The merge kernel. Each group takes one block of the result, merges the operands' indices in it,
  * and hands the merged keys to an ending. The ending's file includes this one last:
  * ending.cl says what it must have defined. */
+#if WHOLE_LINES
+#include "windowing/device/merge/whole_lines.cl"
+#endif
+#if SORTS
+#include "windowing/device/merge/sorting.cl"
+#endif
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
@@ -10,6 +16,11 @@ merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
   check_background(&f, &launch);
   if (work_item() == 0) {
     space.number = take_block(chain, &launch);
+#if WHOLE_LINES
+    const block b = open_block(&space, &launch, cuts);
+    uint slots = 0;
+    OPERANDS(FIND_RUN)
+#endif
   }
   if (work_item() == GROUP - 1) {
     const bool is_abandoned = is_launch_abandoned(chain, &launch);
@@ -24,7 +35,9 @@ merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
   local_barrier();
 
   block b = open_block(&space, &launch, cuts);
-  if (!space.is_abandoned) {
+  if (WHOLE_LINES) {
+    b.size = end_of_operand(&b, OPERAND_COUNT - 1);
+  } else if (!space.is_abandoned) {
     assign_slots(&b, tables);
   }
   /* A block of whole lines may turn out too large. The host then starts again with cuts. */
@@ -38,7 +51,15 @@ merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
     }
     return;
   }
+#if WHOLE_LINES
+  const index_array arrays[] = {OPERANDS(INDEX_ARRAY)};
+  load_whole_lines(&b, arrays, tables, launch.width);
+#else
   load_keys(&b, tables, launch.width);
+#endif
+#if SORTS
+  sort_lines(&b, launch.width);
+#endif
   merge_keys(&b);
   end_block(&b, &f, chain, &launch, ENDING_ARGUMENTS);
 }

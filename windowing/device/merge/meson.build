@@ -10,6 +10,7 @@ library_sources += files(
   'reduce.c',
   'reorder.c',
   'store.c',
+  'tables.c',
   'walk.c',
   'windows.c',
 )
@@ -20,6 +21,7 @@ library_sources += embed_text.process(
   'reduce.cl',
   'refill.cl',
   'store.cl',
+  'tables.cl',
   'trace.cl',
   'trim.cl',
   'walk.cl',

@@ -30,6 +30,13 @@ typedef struct spw_merge_pass {
   bool has_terms;                         /* as values.cl describes it */
   int64_t gathers_word;                   /* in the tables, if the gathers are there */
 
+  /* Whether the one operand has an inner list that does not rise, so that blocks sort their lines.
+   * They cannot if it repeats, or if a line must be cut. The pass then makes nothing. */
+  bool sorts, cannot_sort;
+
+  bool
+      matches; /* see check_unmatched() in ending.cl. An attempt that finds it wrong clears this. */
+
   /* Set by blocks.c */
   spw_merge_launch launch;
   spw_buffer *cuts; /* NULL while blocks are whole lines */
@@ -52,7 +59,7 @@ typedef struct spw_merge_code {
   size_t argument_count;
 } spw_merge_code;
 
-enum { SPW_MERGE_MOST_OWN_DEFINES = 20, SPW_MERGE_MOST_OWN_ARGUMENTS = 12 };
+enum { SPW_MERGE_MOST_OWN_DEFINES = 24, SPW_MERGE_MOST_OWN_ARGUMENTS = 12 };
 
 /* The most segments in a block: one for each line and operand. */
 static inline int64_t spw_merge_segments(const spw_merge_pass *pass) {

@@ -3,6 +3,7 @@
 #include "src/status.h"
 #include "windowing/device/merge/attempt.h"
 #include "windowing/device/merge/blocks.h"
+#include "windowing/device/merge/guesses.h"
 #include "windowing/device/merge/kernels.h"
 #include "windowing/device/merge/prepare.h"
 #include "windowing/device/merge/walk.h"
@@ -113,6 +114,7 @@ static spw_status attempt_merge(spw_merge_pass *pass, spw_folder *folder,
 static spw_status reduce(spw_merge_pass *pass, spw_folder *folder) {
   int64_t report[SPW_MAILBOX_WORDS] = {[SPW_REPORT_ENTRIES] = SPW_MERGE_AGAIN};
   spw_walk_plan plan;
+  pass->matches = spw_merge_can_match(pass);
   SPW_TRY(spw_merge_plan_walk(pass, folder->counts != NULL, &plan)
               ? attempt_walk(pass, folder, &plan, report)
               : spw_merge_choose_blocks(pass));

@@ -113,6 +113,7 @@ INLINE void take_entries(const block *b, const formula *f, const fold_target *to
 
 INLINE void end_block(const block *b, const formula *f, __global ulong *chain,
                       const spw_merge_launch *launch, ENDING_PARAMETERS) {
+  check_unmatched(b, f);
   const fold_target to = {FOLD_ARGUMENTS};
   progress own = {UINT_MAX, UINT_MAX, false, nothing(&to), nothing(&to)};
 #if EACH_LINE

@@ -8,13 +8,14 @@ typedef long int64_t;
 #include <stdint.h>
 #endif
 
-/* Place i shows index `start + i * step`. A step of 0 is a rising list from `start` on. Lists lie
- * in one buffer of tables, at offsets that count 8-byte words. */
+/* Place i shows index `start + i * step`. A step of 0 is a list whose lowest item is `start`. Lists
+ * lie in one buffer of tables, at offsets that count 8-byte words. */
 typedef struct spw_merge_axis {
   int64_t start, step;
 
   /* A range: n / |step| is (n * reciprocal) >> shift for n below 2^31.
-   * A list: the members of its spw_inverse. */
+   * A rising list: the members of its spw_inverse. Any other has a bucket for each index, which
+   * holds its place key (window.cl). */
   int64_t reciprocal, shift;
   int64_t bucket_count, buckets, items;
 } spw_merge_axis;
@@ -99,6 +100,7 @@ enum {
   SPW_REPORT_UNFILTERED,     /* an entry needs dropping, and the launch does not filter */
   SPW_REPORT_NEGATIVE_POWER, /* see spw_step.checks_exponent */
   SPW_REPORT_BROKEN_FILL,    /* see spw_program.breaks_fill */
+  SPW_REPORT_UNMATCHED,      /* an entry that matching left out does not give the fill */
   SPW_REPORT_NEW_PATTERN     /* a refill needs other entries than those stored, or a map has unlike
                                 operands */
 };

@@ -80,7 +80,7 @@ static spw_status attempt_store(store *state, const spw_layout *layout, int64_t 
   int64_t report[SPW_MAILBOX_WORDS];
   SPW_TRY(spw_merge_attempt(state->pass, &ending, report));
   const bool needs_filter = report[SPW_REPORT_UNFILTERED] != 0;
-  state->filters |= needs_filter;
+  state->filters |= needs_filter || report[SPW_REPORT_UNMATCHED] != 0;
   *entries = needs_filter ? SPW_MERGE_AGAIN : report[SPW_REPORT_ENTRIES];
   return SPW_OK;
 }
@@ -89,8 +89,8 @@ static spw_status attempt_store(store *state, const spw_layout *layout, int64_t 
 static spw_status sample_room(store *state, int64_t spacing, int64_t *room) {
   spw_merge_launch *launch = &state->pass->launch;
   const spw_layout nowhere = {.entries = -1, .index_bits = bits_for(state->pass, *room)};
-  int64_t entries = SPW_MERGE_AGAIN, all = 0, sampled = 0;
-  while (entries == SPW_MERGE_AGAIN) {
+  int64_t entries = SPW_MERGE_AGAIN, all = 0, sampled = 1;
+  while (entries == SPW_MERGE_AGAIN && !state->pass->cannot_sort) {
     const spw_buffer *cuts = state->pass->cuts;
     all = launch->block_count;
     launch->block_count = sampled = spw_divide_up(all, spacing);
@@ -99,7 +99,8 @@ static spw_status sample_room(store *state, int64_t spacing, int64_t *room) {
     launch->block_count = state->pass->cuts == cuts ? all : launch->block_count;
     launch->spacing = 1;
   }
-  *room = spw_merge_room_from_sample(state->pass, entries, (double)all / (double)sampled);
+  *room =
+      spw_merge_room_from_sample(state->pass, spw_max(entries, 0), (double)all / (double)sampled);
   return SPW_OK;
 }
 
@@ -117,6 +118,11 @@ static spw_status merge_result(store *state) {
   do {
     room = entries;
     SPW_TRY(entries == SPW_MERGE_AGAIN ? guess_room(state, &room) : SPW_OK);
+    if (state->pass->cannot_sort) {
+      spw_storage_release(state->result);
+      state->result = NULL;
+      return SPW_OK;
+    }
     SPW_TRY(allocate(state, room));
     SPW_TRY(attempt_store(state, &state->result->layout, &entries));
   } while (entries == SPW_MERGE_AGAIN || entries > room ||
@@ -167,13 +173,20 @@ static spw_status make_result(store *state, spw_recipe **recipe) {
   const spw_program *program = state->pass->program;
   const bool records = recipe != NULL && program->gathered_count == 0;
   const bool prunes = program->keep != SPW_KEEP_UNION;
-  state->filters = prunes && spw_merge_expects_drops(program);
+  state->filters = prunes && spw_merge_expects_drops(program, false);
   if (!state->filters && !records) {
     SPW_TRY(spw_merge_try_map(state->pass, &state->result, &state->filters));
   }
   if (state->result == NULL) {
+    if (!records && program->keep == SPW_KEEP_DIFFERENT && spw_merge_can_match(state->pass)) {
+      state->pass->matches = true;
+      state->filters = spw_merge_expects_drops(program, true);
+    }
     state->filters |= prunes && !spw_merge_looks_back(state->pass);
     SPW_TRY(merge_result(state));
+  }
+  if (state->pass->cannot_sort) {
+    return SPW_OK;
   }
   spw_merge_inherit_guesses(program, state->result);
   const int64_t entries = state->result->layout.entries;

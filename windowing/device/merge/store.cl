@@ -45,19 +45,16 @@ INLINE void find_line_ends(const block *b, uint count, bool has_ranks) {
 /* `count` is that of the union. `has_ranks` says that rank_kept() was called. */
 INLINE void write_entries(const block *b, uint count, const own_results *results, bool has_ranks,
                           __global result_index *indices, __global result_value *values) {
-  if (has_ranks) {
-    FOR_ITEMS(i, own_entries(count), ITEMS) {
-      if (!is_dropped(results, i)) {
-        const uint rank = (b->slots + work_item())[i * GROUP];
-        values[rank] = results->values[i];
-        indices[rank] = place_of(b, head_of(b, work_item() + i * GROUP));
-      }
-    }
-    return;
-  }
   FOR_ITEMS(i, own_entries(count), ITEMS) {
-    (values + work_item())[i * GROUP] = results->values[i];
-    (indices + work_item())[i * GROUP] = place_of(b, head_of(b, work_item() + i * GROUP));
+    const uint entry = work_item() + i * GROUP;
+    if (!FILTERS) {
+      (values + work_item())[i * GROUP] = results->values[i];
+      (indices + work_item())[i * GROUP] = place_of(b, head_of(b, entry));
+    } else if (!is_dropped(results, i)) {
+      const uint rank = has_ranks ? b->slots[entry] : entry;
+      values[rank] = results->values[i];
+      indices[rank] = place_of(b, head_of(b, entry));
+    }
   }
 }
 
@@ -118,6 +115,7 @@ INLINE void end_block(const block *b, const formula *f, __global ulong *chain,
     rank_kept(b, in_union, kept);
   }
   find_line_ends(b, count > 0 ? in_union : 0, has_ranks);
+  check_unmatched(b, f); /* while earlier blocks catch up */
 
   const ulong earlier = find_first_entry(b, f, count, chain, launch);
   if (PRUNES && !FILTERS && space->has_drops) {
@@ -126,16 +124,16 @@ INLINE void end_block(const block *b, const formula *f, __global ulong *chain,
       f->report[SPW_REPORT_UNFILTERED] = 1;
     }
   } else if ((long)(earlier + count) <= room) {
-    if (count > 0) {
-      write_entries(b, in_union, &results, has_ranks, indices + earlier, values + earlier);
-    }
-    write_offsets(b, earlier, offsets);
 #if FILTERS
-    if (count > 0 && earlier + count <= short_room) {
-      write_entries(b, in_union, &results, has_ranks, short_indices + earlier,
-                    short_values + earlier);
+#pragma unroll 1
+    for (int turn = earlier + count <= short_room; count > 0 && turn >= 0; turn--) {
+      write_entries(b, in_union, &results, has_ranks, (turn ? short_indices : indices) + earlier,
+                    (turn ? short_values : values) + earlier);
     }
+#else
+    write_entries(b, in_union, &results, false, indices + earlier, values + earlier);
 #endif
+    write_offsets(b, earlier, offsets);
   }
 }
 

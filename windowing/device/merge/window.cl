@@ -1,6 +1,7 @@
 /* An operand's pattern seen through its window: which entries of a line may show, and where.
  * The host defines:
  *   HAS_LISTS       whether any inner axis or field is a list
+ *   SORTS           whether that list does not rise, so that neither do the keys (sorting.cl)
  *   FIELDS          how many fields each operand has, or 0 if one axis describes every window
  *   SHARED_FIELDS   whether all operands have the same fields, so that those load once for all keys
  *   WIDE_AXES       whether one inner axis or field needs 64 bits */
@@ -91,7 +92,11 @@ INLINE uint value_size_of(pattern_pointer operand) {
 }
 
 INLINE bool is_reversed(pattern_pointer operand) {
+#if WHOLE_LINES
+  return false;
+#else
   return HAS_STEPS && operand->window.inner.step < 0;
+#endif
 }
 
 /* ---- Finding a line's entries --------------------------------------------------------------- */
@@ -140,7 +145,8 @@ INLINE position interpolate(segment within, float part, float whole) {
 
 INLINE segment whole_line(pattern_pointer operand, const __global long *tables, long line) {
   const long start = operand->window.outer_start, step = operand->window.outer_step;
-  const position source = step == 0 ? tables[start + line] : start + line * step;
+  const position source =
+      step == 0 ? ((const __global source_index *)(tables + start))[line] : start + line * step;
   const segment entries = {read_index(operand, operand->offsets, source),
                            read_index(operand, operand->offsets, source + 1)};
   return entries;
@@ -181,12 +187,15 @@ INLINE axis_place place_key_in_list(axis_pointer axis, const __global long *tabl
     return 2 * width;
   }
   const __global int *buckets = (const __global int *)(tables + axis->buckets);
+#if SORTS
+  return (uint)buckets[bucket];
+#endif
   axis_place low = buckets[bucket];
   const axis_place end = buckets[bucket + 1];
   if (axis->shift == 0) {
     return 2 * low + (low < end);
   }
-  const __global long *items = tables + axis->items;
+  const __global source_index *items = (const __global source_index *)(tables + axis->items);
   const long index = axis->start + distance;
   for (axis_place high = end; low < high;) {
     const axis_place middle = (low + high) / 2;

@@ -11,6 +11,9 @@ static inline bool spw_merge_reads_one_run(const spw_merge_window *window) {
   return window->outer_step == 1 && window->first == 0 && window->end == window->source_width;
 }
 
+/* Whether all operands do so, forwards, and the pass loads its blocks with whole_lines.cl. */
+bool spw_merge_reads_whole_lines(const spw_merge_pass *pass);
+
 /* Whether an operand's window is a plain range that hides none of the entries which are read. */
 bool spw_merge_shows_all_read(const spw_merge_pass *pass, int number);
 
