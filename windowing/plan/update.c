@@ -64,8 +64,10 @@ static spw_scalar scalar_of(const spw_expr *expr) {
 
 static spw_status cast_value(spw_expr *value, spw_type type, bool augmented, spw_expr **cast) {
   SPW_TRY(check_kinds(value->type, type, augmented));
-  const spw_scalar scalar = scalar_of(value);
-  SPW_TRY(value->kind == SPW_EXPR_SCALAR ? check_fits(&scalar, type) : SPW_OK);
+  if (value->kind == SPW_EXPR_SCALAR) {
+    const spw_scalar scalar = scalar_of(value);
+    SPW_TRY(check_fits(&scalar, type));
+  }
   return spw_expr_cast(value, type, cast);
 }
 
@@ -330,10 +332,11 @@ spw_status spw_update_at(spw_context *context, spw_tensor *tensor, const spw_ind
   if (count > 0) {
     SPW_REQUIRE(indices);
   }
-  const spw_scalar scalar = scalar_of(source);
-  if (source->kind == SPW_EXPR_SCALAR && op == NULL && context->device == NULL &&
-      spw_update_entry(tensor, indices, count, &scalar)) {
-    return SPW_OK;
+  if (source->kind == SPW_EXPR_SCALAR && op == NULL && context->device == NULL) {
+    const spw_scalar scalar = scalar_of(source);
+    if (spw_update_entry(tensor, indices, count, &scalar)) {
+      return SPW_OK;
+    }
   }
   update task = {.context = context,
                  .tensor = tensor,
