@@ -1,6 +1,7 @@
 /* The CPU engine's paths that only some inputs take, each against the reference engine. */
 #include "tests/support/support.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -169,14 +170,24 @@ static void check_matching(contexts with) {
 
 /* B lies within A, or does but for one entry, which may be anywhere in a block. */
 static void check_subsets(contexts with) {
-  static const char *const texts[] = {"A + B", "B - A", "A[:, 3:] * B[:, 3:]",
-                                      "(B + B[::-1]) + (B > A)"};
+  static const char *const texts[] = {"A + B",
+                                      "B - A",
+                                      "A[:, 3:] * B[:, 3:]",
+                                      "(B + B[::-1]) + (B > A)",
+                                      "A[1:] * B[:-1]",
+                                      "A[:, ::2] * (A[:, 1::2] > 0)",
+                                      "1 / (A * B)",
+                                      "count_nonzero(B * A, axis=1)"};
   static const spw_type types[] = {SPW_TYPE_F64, SPW_TYPE_F32, SPW_TYPE_I16};
   static const double shares[] = {0.002, 0.5, 0.97, 0.1};
   test_random random = {9};
   for (int draw = 0; draw < 48; draw++) {
-    test_matrix matrix = {SPW_FORMAT_CSR, types[draw % 3], 1 + test_below(&random, 30), 400,
-                          .density = 0.2};
+    test_matrix matrix = {SPW_FORMAT_CSR,
+                          types[draw % 3],
+                          1 + test_below(&random, 30),
+                          400,
+                          .density = draw % 7 == 0 ? 0.02 : 0.4,
+                          .special = draw % 5 == 4 ? 0.002 : 0};
     spw_binding bindings[] = {{"A", test_random_tensor(&random, with.cpu, matrix)}, {"B", NULL}};
     matrix.density = shares[draw / 3 % 4];
     bindings[1].tensor = test_random_tensor(&random, with.cpu, matrix);
@@ -237,6 +248,18 @@ static void check_shuffled_lines(contexts with) {
   }
 }
 
+/* Where B alone has an entry, the product is zero, and not the NaN that the fills give. */
+static void check_infinite_fill(contexts with) {
+  test_random random = {11};
+  const test_matrix matrix = {SPW_FORMAT_CSR, SPW_TYPE_F64, 9, 300, .density = 0.3};
+  spw_tensor *a = test_random_tensor(&random, with.cpu, matrix);
+  spw_tensor *b = test_random_tensor(&random, with.cpu, matrix);
+  b = with_fill(with.cpu, b, INFINITY);
+  spw_expr_free(check_call(with, "logical_and(A, B < inf) * B", a, b));
+  spw_tensor_free(a);
+  spw_tensor_free(b);
+}
+
 static void check_on(spw_isa isa, void (*check)(contexts)) {
   const contexts with = {test_cpu_context(isa, 3, 500), test_context(SPW_BACKEND_REFERENCE)};
   check(with);
@@ -252,6 +275,15 @@ static void check_on(spw_isa isa, void (*check)(contexts)) {
   Test(shortcuts, name##_sorts_shuffled_lines) { check_on(isa, check_shuffled_lines); }            \
   Test(shortcuts, name##_drops_a_lone_zero) { check_on(isa, check_cancellation); }                 \
   Test(shortcuts, name##_stages_short_lines) { check_on(isa, check_short_lines); }
+
+Test(shortcuts, a_product_with_an_infinite_fill_is_merged) {
+  check_on(spw_isa_best(), check_infinite_fill);
+}
+
+Test(shortcuts, avx2_intersects_without_pext) {
+  spw_pext_is_slow = true;
+  check_on(SPW_ISA_AVX2, check_subsets);
+}
 
 SHORTCUT_TESTS(portable, SPW_ISA_PORTABLE)
 SHORTCUT_TESTS(avx2, SPW_ISA_AVX2)

@@ -30,6 +30,14 @@ typedef enum spw_dropping {
   SPW_FILTERS           /* it computes each block's values first, and keeps some of them */
 } spw_dropping;
 
+/* Whether a block may keep just the entries that both operands have: see merge/matching.h. */
+typedef enum spw_matching {
+  SPW_NEVER_MATCHES,
+  SPW_MATCHES_IF_FINITE, /* the others give the fill, unless an operand has an infinity or a NaN */
+  SPW_MATCHES_IF_FILL,   /* they may, which only computing them tells */
+  SPW_MATCHES_IF_FEW     /* they count in a fold of the whole */
+} spw_matching;
+
 /* Workers only read it. */
 typedef struct spw_pass {
   const spw_context *context;
@@ -50,7 +58,7 @@ typedef struct spw_pass {
   bool folds_whole;
   bool ignores_places; /* the ending needs only values, and perhaps where lines end */
 
-  bool matches; /* see merge/matching.h */
+  spw_matching matching;
 
   /* Set by spw_pass_cut_band(). The pass reads no entry outside the band. */
   struct spw_banded *banded;

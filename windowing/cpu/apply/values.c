@@ -86,6 +86,12 @@ void spw_values_compress(spw_isa isa, size_t size, void *to, const void *items,
   }
 }
 
+static uint64_t bits_of_infinity(size_t size) {
+  return size == 2   ? UINT64_C(0x1F) << 10
+         : size == 4 ? UINT64_C(0xFF) << 23
+                     : UINT64_C(0x7FF) << 52;
+}
+
 /* For a value that is not complex, or for one part of a complex one. */
 static spw_fill_test test_for(const void *fill, size_t size, spw_kind kind) {
   const uint64_t all = spw_low_bits(8 * (int64_t)size);
@@ -97,9 +103,7 @@ static spw_fill_test test_for(const void *fill, size_t size, spw_kind kind) {
   }
   const bool is_real = kind >= SPW_KIND_real;
   const uint64_t unsigned_part = all >> 1;
-  const uint64_t infinity = size == 2   ? UINT64_C(0x1F) << 10
-                            : size == 4 ? UINT64_C(0xFF) << 23
-                                        : UINT64_C(0x7FF) << 52;
+  const uint64_t infinity = bits_of_infinity(size);
   if (is_real && (bits & unsigned_part) > infinity) {
     return (spw_fill_test){unsigned_part, infinity + 1, unsigned_part - infinity - 1};
   }
@@ -143,6 +147,13 @@ void spw_values_mark_different(spw_isa isa, spw_type type, const void *values, i
   }
 }
 
+static bool any_passes(spw_isa isa, size_t size, const void *values, int64_t count, int parts,
+                       const spw_fill_test *tests) {
+  return is_narrow(size)
+             ? SPW_PICK_VARIANT(spw_narrow, isa)->any_is_fill(size, values, count, tests)
+             : spw_lane_kernels_for(isa, 8 * size)->any_is_fill(values, count, parts, tests);
+}
+
 bool spw_values_include_fill(spw_isa isa, spw_type type, const void *values, int64_t count,
                              const spw_value *fill) {
   const size_t size = spw_type_part_size(type);
@@ -150,7 +161,13 @@ bool spw_values_include_fill(spw_isa isa, spw_type type, const void *values, int
   const int parts = kind == SPW_KIND_complex ? 2 : 1;
   const spw_fill_test tests[] = {test_for(fill, size, kind),
                                  test_for((const char *)fill + (parts - 1) * size, size, kind)};
-  return is_narrow(size)
-             ? SPW_PICK_VARIANT(spw_narrow, isa)->any_is_fill(size, values, count, tests)
-             : spw_lane_kernels_for(isa, 8 * size)->any_is_fill(values, count, parts, tests);
+  return any_passes(isa, size, values, count, parts, tests);
+}
+
+bool spw_values_are_finite(spw_isa isa, spw_type type, const void *values, int64_t count) {
+  const size_t size = spw_type_part_size(type);
+  const spw_fill_test full_exponent = {bits_of_infinity(size), bits_of_infinity(size), 0};
+  return spw_type_kind(type) < SPW_KIND_real ||
+         !any_passes(isa, size, values, count * (int64_t)(spw_type_size(type) / size), 1,
+                     &full_exponent);
 }

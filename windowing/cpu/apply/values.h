@@ -20,6 +20,8 @@ void spw_values_mark_different(spw_isa isa, spw_type type, const void *values, i
 bool spw_values_include_fill(spw_isa isa, spw_type type, const void *values, int64_t count,
                              const spw_value *fill);
 
+bool spw_values_are_finite(spw_isa isa, spw_type type, const void *values, int64_t count);
+
 SPW_INLINE void spw_copy_value(size_t size, void *to, const void *value) {
   memcpy(to, value, size);
 }

@@ -293,7 +293,7 @@ static spw_status reduce_sparse(spw_pass *pass, reduction *task, spw_layout *val
   if (status == SPW_OK) {
     const int64_t group = how->extent == SPW_EACH_PLACE ? choose_group(pass, how, &partition) : 1;
     const int64_t parts = spw_divide_up(partition.count, group);
-    pass->matches = spw_may_match(pass);
+    pass->matching = spw_matching_for(pass);
     task->loop = (spw_block_loop){.blocks = partition.blocks,
                                   .schedule = SPW_CONTIGUOUS,
                                   .team = (int)spw_min(partition.team, parts),

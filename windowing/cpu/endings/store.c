@@ -229,7 +229,7 @@ static spw_status merge(spw_pass *pass, const spw_partition *partition, bool rec
   pass->dropping = pass->program->keep == SPW_KEEP_UNION                     ? SPW_DROPS_NOTHING
                    : !records && is_worth_watching(pass->program, partition) ? SPW_WATCHES_FOR_FILL
                                                                              : SPW_FILTERS;
-  pass->matches = !records && spw_may_match(pass);
+  pass->matching = records ? SPW_NEVER_MATCHES : spw_matching_for(pass);
   int64_t room = first_room(pass, partition);
   SPW_TRY(store_with_room(pass, partition, room, records, made));
   while (made->entries > room) {

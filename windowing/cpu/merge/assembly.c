@@ -79,9 +79,7 @@ static spw_status unite(spw_worker *worker, const spw_block *block, spw_assembly
     return SPW_OK;
   }
   bool is_matched = false;
-  SPW_TRY(pass->matches && pass->dropping != SPW_WATCHES_FOR_FILL
-              ? spw_try_matching(worker, &lists[0], &lists[1], assembly, &is_matched)
-              : SPW_OK);
+  SPW_TRY(spw_try_matching(worker, lists, assembly, &is_matched));
   if (is_matched) {
     *keys = assembly->pattern.keys;
     return SPW_OK;

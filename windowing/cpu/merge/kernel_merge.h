@@ -6,7 +6,7 @@
  *    has advanced, so the sorting network is off the critical path. Several parts of the
  *    outcome are merged side by side, to hide what latency is left.
  * 3. Fold: a key that both lists hold now stands twice, untagged and then tagged. Drop the first,
- *    and make the tags into presence bits. */
+ *    and make the tags into presence bits. For an intersection, only mark such twins. */
 #ifndef SPW_CPU_KERNEL_MERGE_H
 #define SPW_CPU_KERNEL_MERGE_H
 
@@ -83,16 +83,19 @@ typedef struct marks {
   uint64_t tagged, twins;
 } marks;
 
-/* Both of these mark 64 keys, and copy all but the twins, untagged, to a place that is no later. */
-SPW_INLINE marks fold_vectors(lane *to, const lane *keys) {
+/* Both of these mark 64 keys, and may copy all but the twins, untagged, to a place that is no
+ * later. */
+SPW_INLINE marks fold_vectors(bool copies, lane *to, const lane *keys) {
   marks found = {0, 0};
 #pragma GCC unroll 16
   for (int k = 0; k < 64; k += LANES) {
     const lanes key = lanes_load(keys + k);
     const uint64_t twin = lanes_bits(lanes_equal(key | 1, lanes_load(keys + k + 1)));
     const uint64_t kept = twin ^ ALL_LANES;
-    lanes_store(to, lanes_compress((unsigned)kept, key & ~(lane)1));
-    to += (uint64_t)__builtin_popcountll(kept);
+    if (copies) {
+      lanes_store(to, lanes_compress((unsigned)kept, key & ~(lane)1));
+      to += (uint64_t)__builtin_popcountll(kept);
+    }
     found.tagged |= lanes_bits(lanes_odd(key)) << k;
     found.twins |= twin << k;
     __asm__("" : "+r"(found.tagged), "+r"(found.twins)); /* or GCC saves up the masks, in memory */
@@ -102,7 +105,7 @@ SPW_INLINE marks fold_vectors(lane *to, const lane *keys) {
 
 /* With one lane, loops over bytes are faster than shifting bits in: the compiler vectorises them.
  */
-SPW_INLINE marks fold_plainly(lane *to, const lane *keys) {
+SPW_INLINE marks fold_plainly(bool copies, lane *to, const lane *keys) {
   uint8_t tagged[64], twins[64];
   lane untagged[64];
   for (int k = 0; k < 64; k++) {
@@ -111,6 +114,9 @@ SPW_INLINE marks fold_plainly(lane *to, const lane *keys) {
     untagged[k] = keys[k] & ~(lane)1;
   }
   const marks found = {spw_bits_of_bytes(tagged), spw_bits_of_bytes(twins)};
+  if (!copies) {
+    return found;
+  }
   if (found.twins == 0) {
     memcpy(to, untagged, sizeof untagged);
     return found;
@@ -131,8 +137,8 @@ static int64_t fold(lane *keys, int64_t count, uint64_t *in_left, uint64_t *in_r
   uint64_t follows_twin = 0;
   for (int64_t first = 0; first < count; first += 64) {
     spw_background_step(background);
-    const marks found = LANES > 1 ? fold_vectors(keys + kept, keys + first)
-                                  : fold_plainly(keys + kept, keys + first);
+    const marks found = LANES > 1 ? fold_vectors(true, keys + kept, keys + first)
+                                  : fold_plainly(true, keys + kept, keys + first);
     const uint64_t valid = spw_low_bits(count - first);
     const uint64_t left = ~found.tagged | found.twins << 1 | follows_twin;
     spw_bits_append(in_left, kept, spw_bits_remove(left & valid, found.twins));
@@ -147,6 +153,28 @@ static void merge(const spw_keys *left, const spw_keys *right, spw_keys *both, u
                   uint64_t *in_right, spw_background *background) {
   sort_tagged(left, right, both->items, background);
   both->count = fold(both->items, left->count + right->count, in_left, in_right, background);
+}
+
+static void intersect(const spw_keys *left, const spw_keys *right, uint64_t *of_left,
+                      uint64_t *of_right, void *spare, spw_background *background) {
+  lane *keys = spare;
+  const int64_t count = left->count + right->count;
+  sort_tagged(left, right, keys, background);
+  keys[count] = END_KEY;
+  of_left[0] = of_right[0] = 0;
+  uint64_t follows_twin = 0;
+  for (int64_t first = 0, from_right = 0; first < count; first += 64) {
+    spw_background_step(background);
+    spw_prefetch_step(background);
+    const marks found = LANES > 1 ? fold_vectors(false, NULL, keys + first)
+                                  : fold_plainly(false, NULL, keys + first);
+    const uint64_t valid = spw_low_bits(count - first), tagged = found.tagged & valid;
+    spw_bits_append(of_left, first - from_right, spw_bits_extract(found.twins, valid & ~tagged));
+    spw_bits_append(of_right, from_right,
+                    spw_bits_extract(found.twins << 1 | follows_twin, tagged));
+    from_right += __builtin_popcountll(tagged);
+    follows_twin = found.twins >> 63;
+  }
 }
 
 #endif

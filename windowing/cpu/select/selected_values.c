@@ -11,6 +11,9 @@
  * this many. Shorter runs are faster to copy into one array first. */
 enum { RUNS_IN_PLACE_PER_BLOCK = 20 };
 
+/* Values that are shown more rarely than this are picked one by one, and the others stay unread. */
+enum { SCANNED_PER_PICK = 6 };
+
 SPW_INLINE void pick_values(size_t size, int bits, char *restrict to, const char *from,
                             const void *picks, int64_t count) {
   for (int64_t k = 0; k < count; k++) {
@@ -50,21 +53,51 @@ spw_status spw_selection_join(spw_worker *worker, const void *array, int64_t len
   return SPW_OK;
 }
 
+/* `positions` rise, and count along the runs. */
+SPW_INLINE void pick_from_runs(size_t size, char *restrict to, const char *values,
+                               const spw_span *run, const int32_t *positions, int64_t count) {
+  int64_t shift = run->first, end = spw_span_length(*run);
+  for (int64_t k = 0; k < count; k++) {
+    while (positions[k] >= end) {
+      shift = (++run)->first - end;
+      end += spw_span_length(*run);
+    }
+    memcpy(to + (size_t)k * size, values + (size_t)(positions[k] + shift) * size, size);
+  }
+}
+
+static spw_status read_shown(spw_worker *worker, const spw_layout *layout,
+                             const spw_selection *selection, const void **values) {
+  const spw_pass *pass = worker->pass;
+  const size_t size = spw_type_size(layout->type);
+  const int64_t count =
+      pass->bytes->count_bits(selection->shown, (spw_span){0, selection->scanned});
+  void *kept = spw_arena_take(&worker->scratch, count, size);
+  if (kept == NULL) {
+    return SPW_ERROR_MEMORY;
+  }
+  if (count * SCANNED_PER_PICK < selection->scanned) {
+    int32_t *positions = spw_arena_take(&worker->scratch, count, sizeof *positions);
+    SPW_TRY(positions != NULL ? SPW_OK : SPW_ERROR_MEMORY);
+    pass->bytes->list_bits(selection->shown, selection->scanned, positions);
+    SPW_WITH_SIZE(size, pick_from_runs, kept, layout->values, selection->runs, positions, count);
+  } else {
+    SPW_TRY(spw_selection_join(worker, layout->values, layout->entries, size, selection, values));
+    spw_values_compress(pass->context->isa, size, kept, *values, selection->shown,
+                        selection->scanned);
+  }
+  *values = kept;
+  return SPW_OK;
+}
+
 spw_status spw_selection_values(spw_worker *worker, int operand, const spw_selection *selection,
                                 const void **values) {
   const spw_pass *pass = worker->pass;
   const spw_layout *layout = &pass->program->operands[operand].storage->layout;
   const size_t size = spw_type_size(layout->type);
-  SPW_TRY(spw_selection_join(worker, layout->values, layout->entries, size, selection, values));
-  if (selection->shown != NULL) {
-    void *kept = spw_arena_take(&worker->scratch, selection->scanned, size);
-    if (kept == NULL) {
-      return SPW_ERROR_MEMORY;
-    }
-    spw_values_compress(pass->context->isa, size, kept, *values, selection->shown,
-                        selection->scanned);
-    *values = kept;
-  }
+  SPW_TRY(selection->shown != NULL ? read_shown(worker, layout, selection, values)
+                                   : spw_selection_join(worker, layout->values, layout->entries,
+                                                        size, selection, values));
   if (selection->picks != NULL) {
     char *picked = spw_arena_take(&worker->scratch, selection->count, size);
     if (picked == NULL) {
@@ -83,7 +116,7 @@ spw_status spw_selection_input(spw_worker *worker, int operand, const spw_select
     return SPW_OK;
   }
   const spw_layout *layout = &worker->pass->program->operands[operand].storage->layout;
-  if (spw_shows_its_runs(selection) &&
+  if (selection->shown == NULL && selection->picks == NULL &&
       selection->scanned * RUNS_IN_PLACE_PER_BLOCK >
           worker->pass->context->block_entries * selection->run_count &&
       has_room_around_runs(layout->entries, spw_type_size(layout->type), selection)) {

@@ -225,11 +225,7 @@ static spw_status select_keys(spw_worker *worker, int operand, const spw_block *
     pass->kernels->sift(keys, &lookup->sieve, origin - lookup->inverse.lowest, block->places.first,
                         kept, worker->background);
   }
-  if (selection->shown != NULL) {
-    pass->bytes->deposit(selection->shown, kept, selection->shown, selection->scanned);
-  } else if (keys->count < given) {
-    selection->shown = kept;
-  }
+  spw_selection_narrow(pass, selection, kept, keys->count);
   return inner->list != NULL
              ? spw_keys_through_list(worker, operand, block, origin, keys, &selection->picks)
          : inner->step < 0 ? pick_in_reverse(worker, keys->count, &selection->picks)

@@ -33,9 +33,16 @@ typedef struct spw_selection {
   const void *gathered; /* of a gathered operand, in place of all else: its value for each entry */
 } spw_selection;
 
-/* Whether the entries that it shows are those of its runs, in their order. */
-static inline bool spw_shows_its_runs(const spw_selection *selection) {
-  return selection->shown == NULL && selection->picks == NULL;
+/* Of the entries that a selection shows, keeps the `count` whose bit is set. It takes `kept` over.
+ * The selection must have no picks. */
+static inline void spw_selection_narrow(const spw_pass *pass, spw_selection *selection,
+                                        uint64_t *kept, int64_t count) {
+  if (selection->shown != NULL) {
+    pass->bytes->deposit(selection->shown, kept, selection->shown, selection->scanned);
+  } else if (count < selection->scanned) {
+    selection->shown = kept;
+  }
+  selection->count = count;
 }
 
 /* Whether the window keeps or reverses the order of a line, so that a line can be cut in parts. */

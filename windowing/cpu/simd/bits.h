@@ -78,6 +78,21 @@ SPW_INLINE uint64_t spw_bits_remove(uint64_t bits, uint64_t gaps) {
   return bits;
 }
 
+/* The same for the bits outside `mask`. Without pext, its time follows the bits that are set, and
+ * not the gaps. */
+SPW_INLINE uint64_t spw_bits_extract(uint64_t bits, uint64_t mask) {
+#ifdef __BMI2__
+  if (spw_has_fast_pext()) {
+    return _pext_u64(bits, mask);
+  }
+#endif
+  uint64_t extracted = 0;
+  for (bits &= mask; bits != 0; bits &= bits - 1) {
+    extracted |= UINT64_C(1) << __builtin_popcountll(mask & ((bits & -bits) - 1));
+  }
+  return extracted;
+}
+
 /* Spreads the lowest bits of a word over the places in `mask`. */
 SPW_INLINE uint64_t spw_bits_deposit(uint64_t bits, uint64_t mask) {
 #ifdef __BMI2__

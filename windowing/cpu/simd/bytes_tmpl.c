@@ -85,5 +85,21 @@ static int64_t count_bits(const uint64_t *bits, spw_span range) {
   return set + __builtin_popcountll(bits[word] & spw_low_bits(range.end - 64 * word));
 }
 
-const spw_byte_kernels SPW_VARIANT_NAME(spw_byte_kernels) = {gather_runs, stream, spw_stream_fence,
-                                                             deposit, count_bits};
+/* A word's first bits are listed whether they are set or not, and the next word overwrites the
+ * excess, so that the loop's branch is seldom taken. */
+static void list_bits(const uint64_t *bits, int64_t count, int32_t *positions) {
+  enum { AT_ONCE = 4 };
+  for (int64_t first = 0; first < count; first += 64) {
+    uint64_t word = bits[first / 64];
+    int32_t *to = positions;
+    positions += __builtin_popcountll(word);
+    do {
+      for (int k = 0; k < AT_ONCE; k++, word &= word - 1) {
+        *to++ = (int32_t)first + __builtin_ctzll(word | UINT64_C(1) << 63);
+      }
+    } while (word != 0);
+  }
+}
+
+const spw_byte_kernels SPW_VARIANT_NAME(spw_byte_kernels) = {
+    gather_runs, stream, spw_stream_fence, deposit, count_bits, list_bits};

@@ -146,11 +146,16 @@ typedef struct spw_lane_kernels {
   bool (*is_subset)(const spw_keys *shorter, const spw_keys *longer, uint64_t *in_shorter,
                     spw_background *background);
 
-  /* For the keys that both lists hold: their positions in the left one, in the right one, and the
-   * keys themselves. It returns how many it found among about the first `limit` of all keys.
+  /* For the few keys that both lists hold: their positions in the left one, in the right one, and
+   * the keys themselves. It returns how many it found among about the first `limit` of all keys.
    * `spare` has 8 bytes for each key. */
   int64_t (*match)(const spw_keys *left, const spw_keys *right, int64_t limit, void *const found[3],
                    void *spare, spw_background *background);
+
+  /* For many: a bit for each key of each list, set if the other list holds it too. `spare` has room
+   * for the keys of both. */
+  void (*intersect)(const spw_keys *left, const spw_keys *right, uint64_t *of_left,
+                    uint64_t *of_right, void *spare, spw_background *background);
 
   /* Sorts each line's keys, which all differ. The picks say where each came from. */
   void (*sort_lines)(const spw_keys *keys, const spw_line_sort *sort, spw_background *background);
@@ -196,6 +201,9 @@ typedef struct spw_byte_kernels {
   void (*deposit)(uint64_t *to, const uint64_t *bits, const uint64_t *mask, int64_t count);
 
   int64_t (*count_bits)(const uint64_t *bits, spw_span range);
+
+  /* Lists the set bits among `count`, for few of them. */
+  void (*list_bits)(const uint64_t *bits, int64_t count, int32_t *positions);
 } spw_byte_kernels;
 
 SPW_DECLARE_VARIANTS(const spw_lane_kernels, spw_kernels32);

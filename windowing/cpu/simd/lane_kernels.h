@@ -17,8 +17,8 @@
 #define LANE_KERNELS                                                                               \
   {                                                                                                \
     locate, coverage, are_equal, rank, filter_fields, stage, stage_whole_lines, keys_are_sound,    \
-        select_steps, sift, merge, is_subset, match, sort_lines, find_ends, decode, expand,        \
-        pair_loop, compress, mark_different, any_is_fill                                           \
+        select_steps, sift, merge, is_subset, match, intersect, sort_lines, find_ends, decode,     \
+        expand, pair_loop, compress, mark_different, any_is_fill                                   \
   }
 
 #endif
