@@ -5,7 +5,8 @@ set -euo pipefail
 spwin generate --size 40 --density 0.2 --seed 1 -o a.mtx
 spwin eval 'A' A=a.mtx -o a.mtx.xz
 spwin eval 'A[1:] + A[:-1]' A=a.mtx.xz -o c.npz
-spwin bench --backend cpu --sizes 600 --filter '^window/add/csr/Whole/600/cpu/total$' --json r.json
+spwin bench --backend cpu --sizes 600 --filter '^window/add/csr/Whole/600/cpu/total$' \
+  --time-limit 0.05 --json r.json
 spwin peers --header >spwin_peer.h
 grep -q spw_peer_run spwin_peer.h
 
