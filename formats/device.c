@@ -108,7 +108,7 @@ static spw_status transfer(spw_layout host, const spw_storage *resident, bool up
     SPW_TRY(upward ? spw_buffer_upload(*there[i].pointer, 0, bytes, *here[i].pointer, threads)
                    : spw_buffer_download(*there[i].pointer, bytes, *here[i].pointer, threads));
   }
-  return SPW_OK;
+  return upward ? spw_device_finish(resident->device->device) : SPW_OK;
 }
 
 static int64_t longest_line(const spw_layout *layout) {

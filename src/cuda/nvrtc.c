@@ -100,9 +100,11 @@ static void add_architecture(spw_text *options, const char *architecture) {
 void spw_nvrtc_prepare_source(const spw_device *device, const spw_kernel_source *source,
                               spw_text *options, spw_text *preamble) {
   add_architecture(options, spw_device_traits_of(device)->architecture);
-  /* C++20 has C's designated initialisers. Division and square root round correctly by default. */
+  /* C++20 has C's designated initialisers. Division and square root round correctly by default.
+   * Stores are marked as streaming, so that results do not push prefetched operands out of the
+   * cache. */
   spw_text_add(options, " -std=c++20 -default-device -w %s",
-               source->options != NULL ? source->options : "-fmad=false");
+               source->options != NULL ? source->options : "-fmad=false -Xptxas=-dscm=cs");
   spw_text_add(preamble, "// NVRTC %d.%d\n%s", nvrtc.major, nvrtc.minor, spw_prelude_cu);
 }
 

@@ -113,12 +113,13 @@ void spw_pinned_release(spw_device *device, spw_pinned *pinned);
 spw_status spw_buffer_write(spw_buffer *buffer, int64_t offset, int64_t bytes, const void *host);
 spw_status spw_buffer_read(const spw_buffer *buffer, int64_t offset, int64_t bytes, void *host);
 
-/* As those, and faster for large arrays: `threads` help to copy. A download starts at offset 0. */
+/* As those, and faster for large arrays: `threads` help to copy. `host` is free on return, but the
+ * end of an upload may only be enqueued. */
 spw_status spw_buffer_upload(spw_buffer *buffer, int64_t offset, int64_t bytes, const void *host,
                              int threads);
 spw_status spw_buffer_download(const spw_buffer *buffer, int64_t bytes, void *host, int threads);
 
-/* Uploads `count` numbers as int32. `host` is free on return, but the copy may only be enqueued. */
+/* Uploads `count` numbers as int32. */
 spw_status spw_buffer_upload_narrowed(spw_buffer *buffer, int64_t offset, int64_t count,
                                       const int64_t *host, int threads);
 

@@ -193,7 +193,7 @@ spw_status spw_buffer_from_host(spw_device *device, const void *host, int64_t co
                                 spw_buffer **buffer) {
   spw_buffer *copy = NULL;
   SPW_TRY(spw_buffer_allocate(device, count, size, &copy));
-  const spw_status status = spw_buffer_write(copy, 0, count * (int64_t)size, host);
+  const spw_status status = spw_buffer_upload(copy, 0, count * (int64_t)size, host, 1);
   if (status != SPW_OK) {
     spw_buffer_release(copy);
     return status;

@@ -5,7 +5,7 @@
 #include "src/status.h"
 #include "src/team.h"
 
-enum { HALF_BYTES = 4 << 20, SMALLEST_STAGED = 1 << 20 };
+enum { HALF_BYTES = 4 << 20, SMALLEST_UPLOAD = 32 << 10, SMALLEST_DOWNLOAD = 1 << 20 };
 
 typedef struct staging {
   spw_device *device;
@@ -18,8 +18,8 @@ static void destroy(void *state) {
   spw_pinned_release(stage->device, &stage->halves);
 }
 
-static bool is_worth_staging(const spw_buffer *buffer, int64_t bytes) {
-  return !spw_device_traits_of(buffer->device)->shares_host_memory && bytes >= SMALLEST_STAGED;
+static bool has_own_memory(const spw_buffer *buffer) {
+  return !spw_device_traits_of(buffer->device)->shares_host_memory;
 }
 
 static spw_status get_staging(spw_device *device, staging **found) {
@@ -52,7 +52,7 @@ static spw_status start_half(staging *stage, const spw_buffer *buffer, int64_t o
 
 spw_status spw_buffer_upload(spw_buffer *buffer, int64_t offset, int64_t bytes, const void *host,
                              int threads) {
-  if (!is_worth_staging(buffer, bytes)) {
+  if (!has_own_memory(buffer) || bytes < SMALLEST_UPLOAD) {
     return spw_buffer_write(buffer, offset, bytes, host);
   }
   staging *stage = NULL;
@@ -62,7 +62,7 @@ spw_status spw_buffer_upload(spw_buffer *buffer, int64_t offset, int64_t bytes, 
                   spw_min(HALF_BYTES, bytes - at));
     SPW_TRY(start_half(stage, buffer, offset + at, bytes - at, true));
   }
-  return spw_device_finish(buffer->device);
+  return SPW_OK;
 }
 
 typedef struct narrowing {
@@ -92,7 +92,7 @@ spw_status spw_buffer_upload_narrowed(spw_buffer *buffer, int64_t offset, int64_
 }
 
 spw_status spw_buffer_download(const spw_buffer *buffer, int64_t bytes, void *host, int threads) {
-  if (!is_worth_staging(buffer, bytes)) {
+  if (!has_own_memory(buffer) || bytes < SMALLEST_DOWNLOAD) {
     return spw_buffer_read(buffer, 0, bytes, host);
   }
   staging *stage = NULL;

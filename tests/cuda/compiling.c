@@ -94,6 +94,7 @@ static const spw_runtime STAND_IN = {
     .is_usable = is_usable,
     .allocate = allocate,
     .release = release,
+    .allocate_pinned = map,
     .allocate_mapped = map,
     .release_pinned = unmap,
     .write = write_nothing,

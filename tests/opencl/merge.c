@@ -289,20 +289,24 @@ Test(merge_kernels, products_of_whole_lines) {
   }
 }
 
-/* Blocks sort their lines, but for the list that repeats, and the line that outgrows a block. */
+/* Blocks sort their lines, but for a line that outgrows a block, and an item with many repeats. */
 Test(merge_kernels, shuffled_lists) {
   use_small_blocks(contexts[DEVICE]);
   enum { WIDTH = 1000, PRIME = 37 };
   static const struct {
-    int64_t rows, count;
+    int64_t rows, count, distinct;
     double density;
-  } kinds[] = {{30, WIDTH, 0.02}, {9, 300, 0.1}, {9, WIDTH + 1, 0.02}, {3, 900, 0.4}};
-  int64_t list[WIDTH + 1];
-  for (int64_t k = 0; k <= WIDTH; k++) {
-    list[k] = k * PRIME % WIDTH;
-  }
+  } kinds[] = {{30, WIDTH, WIDTH, 0.02},
+               {9, 300, 300, 0.1},
+               {20, 900, 400, 0.02},
+               {3, 900, 900, 0.4},
+               {20, 99, 3, 0.1}};
+  int64_t list[WIDTH];
   for (size_t i = 0; i < SPW_COUNT_OF(kinds); i++) {
     test_set_note("list %d", (int)i);
+    for (int64_t k = 0; k < WIDTH; k++) {
+      list[k] = k % kinds[i].distinct * PRIME % WIDTH;
+    }
     add_random(doubles(kinds[i].rows, WIDTH, kinds[i].density),
                i == 0 ? spw_slice(SPW_NONE, SPW_NONE, -1) : spw_all(),
                spw_list(list, kinds[i].count));

@@ -98,6 +98,18 @@ spw_status spw_device_replace_runs(spw_context *context, const spw_storage *targ
 #define CELLS(task, cells)                                                                         \
   spw_arg_buffer(cells), spw_arg_long((task)->count), spw_arg_long((task)->value_step)
 
+/* The axis has an item for each cell, or one for all. */
+static void list_coordinates(const spw_axis *axis, int64_t count, int64_t *to) {
+  if (axis->list != NULL) {
+    memcpy(to, axis->list->items, (size_t)count * sizeof *to);
+    return;
+  }
+  const int64_t start = axis->start, step = axis->count > 1 ? axis->step : 0;
+  for (int64_t k = 0; k < count; k++) {
+    to[k] = start + k * step;
+  }
+}
+
 static spw_status upload_cells(const replacement *task, const spw_axis *outer,
                                const spw_axis *inner, const spw_layout *values,
                                spw_buffer **cells) {
@@ -110,15 +122,16 @@ static spw_status upload_cells(const replacement *task, const spw_axis *outer,
   if (words == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  bool is_fill = false;
-  for (int64_t k = 0; k < count; k++) {
-    if (k < values->entries) {
-      is_fill = spw_values_equal(target->type, &target->fill,
-                                 (const char *)values->values + (size_t)k * size);
+  list_coordinates(outer, count, words);
+  list_coordinates(inner, count, words + count);
+  const int64_t cells_per_value = task->value_step == 0 ? count : 1;
+  for (int64_t k = 0; k < values->entries; k++) {
+    if (spw_values_equal(target->type, &target->fill,
+                         (const char *)values->values + (size_t)k * size)) {
+      for (int64_t cell = k; cell < k + cells_per_value; cell++) {
+        words[count + cell] = ~words[count + cell];
+      }
     }
-    const int64_t index = spw_axis_at(inner, inner->count > 1 ? k : 0);
-    words[k] = spw_axis_at(outer, outer->count > 1 ? k : 0);
-    words[count + k] = is_fill ? ~index : index;
   }
   memcpy(words + 2 * count, values->values, (size_t)value_bytes);
   const spw_status status = spw_buffer_from_host(task->context->device, words, bytes, 1, cells);

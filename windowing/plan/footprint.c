@@ -26,7 +26,7 @@ static int64_t payload_at(const void *pairs, int64_t place) {
 
 /* The place of the last of each different item, in the items' order. */
 static spw_status find_last_places(const lists *keys, int64_t length, spw_axis *places) {
-  int64_t rising = 1;
+  int64_t rising = keys->count > 0 && spw_axis_rises(keys->of[0]) ? length : 1;
   while (rising < length && compare(keys, rising - 1, rising) < 0) {
     rising++;
   }

@@ -65,8 +65,11 @@ static double safe_load(const spw_merge_pass *pass) {
 
 /* Whole lines in a block, or 0 if not even one is likely to fit. */
 static int64_t lines_that_fit(const spw_merge_pass *pass) {
+  const double repeat_margin = 1.25; /* as repeats make the counts vary more */
   const double lines = (double)pass->launch.lines;
-  return (int64_t)fmin(lines, safe_load(pass) * lines / fmax(pass->expected_reads, 1));
+  const double keys =
+      fmax(pass->expected_reads, pass->repeats ? repeat_margin * pass->expected_shown[0] : 0);
+  return (int64_t)fmin(lines, safe_load(pass) * lines / fmax(keys, 1));
 }
 
 /* Small blocks finish sooner, if the device can run them all at once. They also keep more

@@ -151,7 +151,8 @@ int64_t spw_merge_sample_spacing(const spw_merge_pass *pass, bool filters) {
   enum { SAMPLED_BLOCKS = 256, LEAST_SPACING = 4, LEAST_BYTES = 32 << 20 };
   const size_t entry_bytes = sizeof(int32_t) + spw_type_size(pass->program->result.type);
   const int64_t spacing = pass->launch.block_count / SAMPLED_BLOCKS | 1;
-  const bool permutes = pass->sorts && pass->launch.width == pass->windows[0].source_width;
+  const bool permutes =
+      pass->sorts && !pass->repeats && pass->launch.width == pass->windows[0].source_width;
   const bool is_uncertain = filters || pass->matches || (pass->has_lists && !permutes);
   return is_uncertain && spacing >= LEAST_SPACING &&
                  (double)spw_merge_guess_room(pass) * (double)entry_bytes >= LEAST_BYTES

@@ -51,7 +51,7 @@ spw_status spw_merge_program_kernel(const spw_merge_pass *pass, const spw_merge_
 
 spw_status spw_merge_ending_kernel(const spw_merge_pass *pass, const spw_merge_code *ending,
                                    const char *name, spw_kernel **kernel) {
-  enum { BLOCK_DEFINES = 10 };
+  enum { BLOCK_DEFINES = 11 };
   const spw_merge_parameters *parameters = &pass->parameters;
   spw_define defines[SPW_MERGE_MOST_OWN_DEFINES] = {
       {"LISTS_HEADS", pass->how == NULL},
@@ -64,6 +64,7 @@ spw_status spw_merge_ending_kernel(const spw_merge_pass *pass, const spw_merge_c
       {"WHOLE_LINES", spw_merge_reads_whole_lines(pass)},
       {"MATCHES", pass->matches},
       {"SORTS", pass->sorts},
+      {"REPEATS", pass->repeats},
   };
   for (size_t i = 0; i < ending->define_count; i++) {
     defines[BLOCK_DEFINES + i] = ending->defines[i];

@@ -8,6 +8,20 @@
 #include "windowing/device/merge/sorting.cl"
 #endif
 
+/* A block of whole lines may turn out too large. The host then starts again with cuts. */
+INLINE bool must_skip(const block *b, __global ulong *chain, const spw_merge_launch *launch,
+                      __global long *report) {
+  const bool skips = b->space->is_abandoned || b->size > CAPACITY;
+  if (skips && work_item() == 0) {
+    skip_block(chain, launch, b->space->number);
+    if (!b->space->is_abandoned) {
+      abandon_launch(chain, launch);
+      report[SPW_REPORT_OVERFLOW] = 1;
+    }
+  }
+  return skips;
+}
+
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
              ENDING_PARAMETERS) {
@@ -40,15 +54,7 @@ merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
   } else if (!space.is_abandoned) {
     assign_slots(&b, tables);
   }
-  /* A block of whole lines may turn out too large. The host then starts again with cuts. */
-  if (space.is_abandoned || b.size > CAPACITY) {
-    if (work_item() == 0) {
-      skip_block(chain, &launch, space.number);
-      if (!space.is_abandoned) {
-        abandon_launch(chain, &launch);
-        report[SPW_REPORT_OVERFLOW] = 1;
-      }
-    }
+  if (must_skip(&b, chain, &launch, report)) {
     return;
   }
 #if WHOLE_LINES
@@ -58,7 +64,10 @@ merge_blocks(PROGRAM_PARAMETERS const __global cut *cuts, __global ulong *chain,
   load_keys(&b, tables, launch.width);
 #endif
 #if SORTS
-  sort_lines(&b, launch.width);
+  sort_lines(&b, tables, launch.width);
+  if (REPEATS && must_skip(&b, chain, &launch, report)) {
+    return;
+  }
 #endif
   merge_keys(&b);
   end_block(&b, &f, chain, &launch, ENDING_ARGUMENTS);

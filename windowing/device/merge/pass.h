@@ -31,11 +31,12 @@ typedef struct spw_merge_pass {
   int64_t gathers_word;                   /* in the tables, if the gathers are there */
 
   /* Whether the one operand has an inner list that does not rise, so that blocks sort their lines.
-   * They cannot if it repeats, or if a line must be cut. The pass then makes nothing. */
+   * They cannot if a line must be cut. The pass then makes nothing. */
   bool sorts, cannot_sort;
+  bool repeats; /* whether that list has an item twice */
 
-  bool
-      matches; /* see check_unmatched() in ending.cl. An attempt that finds it wrong clears this. */
+  /* See check_unmatched() in ending.cl. An attempt that finds it wrong clears this. */
+  bool matches;
 
   /* Set by blocks.c */
   spw_merge_launch launch;

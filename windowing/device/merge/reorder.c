@@ -1,9 +1,9 @@
 /* A merge needs each line's places in rising order, and an unsorted list leaves them in any order.
  * Blocks can sort short lines as they copy the window (sorting.cl).
  *
- * For long lines, or a list that repeats, this uses the fact that on the outer axis any list is
- * easy. The window is taken with the list's distinct items in rising order, transposed, picked from
- * line by line, and transposed back. No step is larger than the window or its list. */
+ * For long lines, or an item with many repeats, this uses the fact that on the outer axis any list
+ * is easy. The window is taken with the list's distinct items in rising order, transposed, picked
+ * from line by line, and transposed back. No step is larger than the window or its list. */
 #include "windowing/device/merge/reorder.h"
 
 #include "src/memory.h"

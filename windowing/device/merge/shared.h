@@ -15,7 +15,8 @@ typedef struct spw_merge_axis {
 
   /* A range: n / |step| is (n * reciprocal) >> shift for n below 2^31.
    * A rising list: the members of its spw_inverse. Any other has a bucket for each index, which
-   * holds its place key (window.cl). */
+   * holds a place key (window.cl). Then comes, for each place, the key of the next with that item.
+   */
   int64_t reciprocal, shift;
   int64_t bucket_count, buckets, items;
 } spw_merge_axis;

@@ -10,7 +10,7 @@
 
 extern const char spw_tables_cl[];
 
-enum { WORD = sizeof(int64_t) };
+enum { WORD = sizeof(int64_t), BUCKET = sizeof(int32_t) };
 
 void spw_tables_start(spw_tables *tables, size_t head_bytes) {
   tables->head = NULL;
@@ -58,17 +58,14 @@ int64_t spw_tables_add_items(spw_tables *tables, const spw_axis *listed, int bit
   return add_list(tables, listed, bits)->items;
 }
 
-static int64_t bucket_bytes(const spw_merge_axis *described) {
-  return (described->bucket_count + 1) * (int64_t)sizeof(int32_t);
-}
-
 spw_merge_axis spw_tables_add_lookup(spw_tables *tables, const spw_axis *listed, int bits) {
   const spw_item_list *list = listed->list;
   spw_merge_axis *described = add_list(tables, listed, bits);
   if (described->bucket_count == 0) {
     described->shift = list->rising ? spw_inverse_shift(listed) : 0;
     described->bucket_count = ((list->highest - list->lowest) >> described->shift) + 1;
-    described->buckets = reserve(tables, bucket_bytes(described));
+    described->buckets =
+        reserve(tables, (described->bucket_count + (list->rising ? 1 : listed->count)) * BUCKET);
   }
   return *described;
 }
@@ -92,7 +89,7 @@ static spw_status build_lookup(const spw_table_list *own, spw_buffer *buffer, bo
   spw_buffer *mailbox = NULL;
   int64_t report[SPW_MAILBOX_WORDS];
   SPW_TRY(spw_mailbox_open(device, &mailbox));
-  SPW_TRY(spw_buffer_fill(buffer, described->buckets * WORD, bucket_bytes(described), 0));
+  SPW_TRY(spw_buffer_fill(buffer, described->buckets * WORD, described->bucket_count * BUCKET, 0));
   SPW_TRY(SPW_ARRAY_LAUNCH_SHARED(device, &kernels, "scatter_places", own->axis->count,
                                   spw_arg_buffer(buffer), axis, count, spw_arg_buffer(mailbox)));
   SPW_TRY(spw_mailbox_collect(device, report));

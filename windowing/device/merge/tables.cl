@@ -17,7 +17,8 @@ KERNEL find_buckets(__global long *tables, const spw_merge_axis axis, long count
   }
 }
 
-/* For any other: gives each item's bucket its place key. The buckets start as 0, which hides. */
+/* For any other. The buckets start as 0, which hides an entry. Each place puts its key in its
+ * item's bucket, and keeps what was there, so the places of one item form a chain. */
 KERNEL scatter_places(__global long *tables, const spw_merge_axis axis, long count,
                       __global long *repeats) {
   __local uint has_repeats;
@@ -27,7 +28,10 @@ KERNEL scatter_places(__global long *tables, const spw_merge_axis axis, long cou
   }
   local_barrier();
   FOR_SHARE(place, count) {
-    if (atomic_xchg(buckets + (ITEMS_OF(axis)[place] - axis.start), 2 * (uint)place + 1) != 0) {
+    const uint next =
+        atomic_xchg(buckets + (ITEMS_OF(axis)[place] - axis.start), 2 * (uint)place + 1);
+    buckets[axis.bucket_count + place] = next;
+    if (next != 0) {
       has_repeats = true;
     }
   }

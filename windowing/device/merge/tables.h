@@ -37,7 +37,7 @@ bool spw_tables_can_scatter(const spw_axis *listed);
 
 /* If `status` is SPW_OK, uploads the tables and builds the look-ups. `*buffer` stays NULL if there
  * are none, and may need releasing after a failure. `*repeats` is set if a list with a look-up has
- * an item twice, so that the look-up is void. */
+ * an item twice. */
 spw_status spw_tables_finish(spw_tables *tables, spw_status status, spw_context *context,
                              spw_buffer **buffer, bool *repeats);
 

@@ -61,14 +61,11 @@ INLINE void fetch_runs_ahead(const block *b) {
         b->space->origins[operand] + start + (is_later ? (position)source->window.ahead : 0);
     const __global char *array = is_later ? (const __global char *)source->indices : source->values;
     const uint bytes = begin + count <= (position)source->window.ahead_end ? count * size : 0;
-#pragma unroll 1
-    for (uint at = work_item() % LANES * FETCHED_BYTES; at < bytes; at += LANES * FETCHED_BYTES) {
-      fetch_ahead(array + (ulong)begin * size + at);
-    }
+    fetch_bytes_ahead(array + (ulong)begin * size, bytes);
   }
 }
 
-/* As load_keys(). */
+/* As load_keys(). A work-item's slots share their bit in each word of `marked`. */
 INLINE void load_whole_lines(const block *b, const index_array *arrays, const __global long *tables,
                              position width) {
   const uint first_of_lanes = work_item() / LANES * (LANES * ITEMS), lane = work_item() % LANES;

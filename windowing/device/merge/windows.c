@@ -229,7 +229,7 @@ spw_status spw_merge_describe_windows(spw_merge_pass *pass) {
   classify_operands(pass);
   spw_tables tables;
   const spw_status status = build_tables(pass, &tables);
-  return spw_tables_finish(&tables, status, pass->context, &pass->tables, &pass->cannot_sort);
+  return spw_tables_finish(&tables, status, pass->context, &pass->tables, &pass->repeats);
 }
 
 bool spw_merge_reads_whole_lines(const spw_merge_pass *pass) {
