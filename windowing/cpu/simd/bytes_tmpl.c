@@ -46,6 +46,9 @@ SPW_INLINE void gather_in_chunks(int chunk, char *to, const char *values, int64_
 static void gather_runs(void *to, const void *array, int64_t length, size_t size,
                         const spw_span *runs, int64_t run_count, int64_t total,
                         spw_background *background) {
+  if (run_count == 0) { /* `runs` may then be NULL */
+    return;
+  }
   if (total * (int64_t)size < run_count * (SPW_CACHE_LINE * 3 / 4)) {
     gather_in_chunks(SPW_CACHE_LINE, to, array, length, size, runs, run_count, background);
   } else {
