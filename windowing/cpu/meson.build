@@ -17,6 +17,7 @@ library_sources += files(
   'partition/estimate.c',
   'partition/partition.c',
   'pass.c',
+  'select/alike.c',
   'select/field_keys.c',
   'select/gather.c',
   'select/list_keys.c',
@@ -24,7 +25,7 @@ library_sources += files(
   'select/prefetch.c',
   'select/selected_values.c',
   'select/selection.c',
-  'select/alike.c',
+  'select/staging.c',
   'shortcuts.c',
 )
 library_templates += files(

@@ -7,6 +7,7 @@
 #include "windowing/cpu/apply/tiles.h"
 #include "windowing/cpu/apply/values.h"
 #include "windowing/cpu/select/selected_values.h"
+#include "windowing/cpu/select/staging.h"
 
 #include <stdlib.h>
 #include <string.h>

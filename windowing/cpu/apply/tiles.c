@@ -208,6 +208,14 @@ static spw_status find_pair(spw_worker *worker, const spw_input *inputs, bool ex
   return SPW_OK;
 }
 
+static void copy_out(spw_worker *worker, void *to, const void *from, size_t bytes, bool streams) {
+  if (streams) {
+    worker->pass->bytes->stream(to, from, bytes, NULL);
+  } else {
+    memcpy(to, from, bytes);
+  }
+}
+
 /* Whether the pair's loop takes the operands as they are stored. It expands them with zeros. */
 static bool pair_expands(const spw_pass *pass, const spw_input *inputs) {
   bool expands = spw_pass_is_one_pair(pass);
@@ -247,8 +255,8 @@ static spw_status apply_pair(spw_worker *worker, const spw_input *inputs, int64_
           pass->pair(to, streams, pair, entries, &last->fill, worker->background) && watches;
     } else {
       pass->pair(tiles->outgoing, false, pair, entries, &last->fill, worker->background);
-      memcpy(to, tiles->outgoing, (size_t)length * size);
-      watch(worker, to, length);
+      watch(worker, tiles->outgoing, length);
+      copy_out(worker, to, tiles->outgoing, (size_t)length * size, streams);
     }
   }
   return SPW_OK;

@@ -8,6 +8,7 @@
 #include "windowing/cpu/select/alike.h"
 #include "windowing/cpu/select/gather.h"
 #include "windowing/cpu/select/selected_values.h"
+#include "windowing/cpu/select/staging.h"
 #include "windowing/cpu/simd/bits.h"
 
 #include <string.h>

@@ -107,6 +107,19 @@ static spw_status cut_lines(const spw_pass *pass, const spw_estimate *estimate, 
   return SPW_OK;
 }
 
+/* A block must fit in the cache. Deferred values need room there too, and a streamed pass with no
+ * keys and no gathered values needs less. */
+static double block_scale(const spw_pass *pass, bool merges) {
+  const spw_program *program = pass->program;
+  if (pass->defers_stores) {
+    return spw_pass_is_one_pair(pass) ? 1 : 0.625;
+  }
+  return pass->streams && !merges && program->gathered_count == 0 &&
+                 spw_keeps_indices(program->operands)
+             ? 2
+             : 1;
+}
+
 spw_status spw_partition_create(spw_pass *pass, spw_partition *partition) {
   const spw_context *context = pass->context;
   *partition = (spw_partition){0};
@@ -123,10 +136,8 @@ spw_status spw_partition_create(spw_pass *pass, spw_partition *partition) {
   pass->streams =
       merges || pass->reduces ? pass->defers_stores : spw_exceeds_cache(context, bytes, team);
 
-  /* The same number of blocks for each thread, which matters when there are few. Deferred values
-   * need cache too. */
-  const double usual_work = (double)context->block_entries *
-                            (pass->defers_stores && !spw_pass_is_one_pair(pass) ? 0.625 : 1);
+  /* The same number of blocks for each thread, which matters when there are few. */
+  const double usual_work = (double)context->block_entries * block_scale(pass, merges);
   const double block_count = team * ceil(estimate.work / (usual_work * team));
   const double lines = (double)pass->program->result.lines / block_count;
   *partition = (spw_partition){.capacity = (int64_t)(1.25 * block_count) + 4};

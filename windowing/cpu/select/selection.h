@@ -1,5 +1,5 @@
-/* Selecting the entries of one sparse operand that fall in one block: their keys, and where their
- * values are. */
+/* Selecting the entries of one sparse operand that fall in one block: where they are. staging.h
+ * makes their keys. */
 #ifndef SPW_CPU_SELECTION_H
 #define SPW_CPU_SELECTION_H
 
@@ -89,6 +89,12 @@ spw_span spw_locate_line(const spw_context *context, const spw_operand *operand,
 /* How many entries the operand stores in the lines that these lines of the result show. */
 int64_t spw_entries_in_lines(const spw_operand *operand, spw_span lines);
 
+/* Whether a block's entries are one run, which can be staged from the offsets alone. */
+static inline bool spw_reads_one_run(const spw_operand *operand) {
+  return spw_axis_is_contiguous(&operand->outer) && operand->inner.step >= 0 &&
+         operand->fields == NULL;
+}
+
 /* Whether lines with so few entries are faster to read whole and filter than to search. */
 bool spw_has_short_lines(const spw_context *context, const spw_operand *operand, double entries,
                          int64_t lines);
@@ -99,20 +105,20 @@ bool spw_has_short_lines(const spw_context *context, const spw_operand *operand,
 spw_coverage spw_coverage_of(spw_worker *worker, const spw_operand *operand,
                              const spw_block *block);
 
-/* Finds the operand's entries in a block. It leaves `selection->present` to the merge. The keys
- * count their places from the block's first place. */
-spw_status spw_selection_find(spw_worker *worker, int operand, const spw_block *block,
-                              spw_selection *selection, spw_keys *keys);
+/* A segment is the entries of one line with an index in `bounds`, and within the pass's band. This
+ * finds one for each line of the block. */
+spw_status spw_locate_block(spw_worker *worker, const spw_operand *operand, const spw_block *block,
+                            spw_span bounds, spw_span **segments, spw_located *located);
 
-/* The same, given the block's spw_coverage_of(). */
-spw_status spw_selection_stage(spw_worker *worker, int operand, const spw_block *block,
-                               spw_coverage coverage, spw_selection *selection, spw_keys *keys);
+/* If most segments touch, this joins them into runs, in place. Whole lines then make one run, whose
+ * values need no copy. Returns the count of runs. */
+int64_t spw_join_segments(spw_span *segments, int64_t count, spw_located located);
 
 /* All entries of some lines of a contiguous outer axis, as one run. */
 spw_status spw_selection_of_lines(spw_worker *worker, const spw_operand *operand, spw_span lines,
                                   spw_selection *selection);
 
-/* The same with no keys, for an operand that spw_keeps_indices(). It sets `selection->segments`. */
+/* The block's entries of an operand that spw_keeps_indices(). It sets `selection->segments`. */
 spw_status spw_selection_locate(spw_worker *worker, int operand, const spw_block *block,
                                 spw_selection *selection);
 
