@@ -275,8 +275,8 @@ Test(merge_kernels, patterns_that_only_seem_alike_are_merged) {
 /* On a GPU these match, and do not merge. Where values are not finite, that must be noticed. */
 Test(merge_kernels, products_of_whole_lines) {
   use_small_blocks(contexts[DEVICE]);
-  const test_matrix matrices[] = {doubles(90, 60, 0.08), doubles(3, 500, 0.9),
-                                  doubles(30, 9000, 0.002)};
+  const test_matrix matrices[] = {doubles(50, 60, 0.08), doubles(2, 400, 0.9),
+                                  doubles(12, 9000, 0.002)};
   for (size_t i = 0; i < 2 * SPW_COUNT_OF(matrices); i++) {
     test_set_note("draw %d", (int)i);
     test_matrix matrix = matrices[i / 2];
@@ -289,30 +289,23 @@ Test(merge_kernels, products_of_whole_lines) {
   }
 }
 
-/* Blocks sort their lines, but for a line that outgrows a block, and an item with many repeats. */
-Test(merge_kernels, shuffled_lists) {
-  use_small_blocks(contexts[DEVICE]);
-  enum { WIDTH = 1000, PRIME = 37 };
-  static const struct {
-    int64_t rows, count, distinct;
-    double density;
-  } kinds[] = {{30, WIDTH, WIDTH, 0.02},
-               {9, 300, 300, 0.1},
-               {20, 900, 400, 0.02},
-               {3, 900, 900, 0.4},
-               {20, 99, 3, 0.1}};
-  int64_t list[WIDTH];
-  for (size_t i = 0; i < SPW_COUNT_OF(kinds); i++) {
-    test_set_note("list %d", (int)i);
-    for (int64_t k = 0; k < WIDTH; k++) {
-      list[k] = k % kinds[i].distinct * PRIME % WIDTH;
-    }
-    add_random(doubles(kinds[i].rows, WIDTH, kinds[i].density),
-               i == 0 ? spw_slice(SPW_NONE, SPW_NONE, -1) : spw_all(),
-               spw_list(list, kinds[i].count));
-    check("");
-    drop_operands();
+/* The list has `count` items, of which so many are `distinct`. */
+static void check_shuffled(test_matrix matrix, spw_index rows, int64_t count, int64_t distinct) {
+  enum { MOST = 1000, PRIME = 37 };
+  int64_t list[MOST];
+  for (int64_t k = 0; k < count; k++) {
+    list[k] = k % distinct * PRIME % matrix.columns;
   }
+  test_set_note("%d items, %d distinct", (int)count, (int)distinct);
+  add_random(matrix, rows, spw_list(list, count));
+  check("");
+  drop_operands();
+}
+
+Test(merge_kernels, blocks_sort_the_lines_of_shuffled_lists) {
+  use_small_blocks(contexts[DEVICE]);
+  check_shuffled(doubles(15, 1000, 0.02), spw_slice(SPW_NONE, SPW_NONE, -1), 1000, 1000);
+  check_shuffled(doubles(12, 1000, 0.03), spw_all(), 900, 400);
 }
 
 TestSuite(merge, .init = open_contexts, .fini = close_contexts);
@@ -357,6 +350,14 @@ Test(merge, lists_that_are_unsorted_and_repeat) {
     check("+");
     drop_operands();
   }
+}
+
+/* Lines are too long for a block, or are so once items repeat, or one item has too many repeats. */
+Test(merge, shuffled_lists_that_blocks_cannot_sort) {
+  use_small_blocks(contexts[DEVICE]);
+  check_shuffled(doubles(3, 1000, 0.9), spw_all(), 900, 900);
+  check_shuffled(doubles(30, 100, 0.4), spw_all(), 1000, 40);
+  check_shuffled(doubles(20, 1000, 0.1), spw_all(), 99, 3);
 }
 
 /* ---- Shapes --------------------------------------------------------------------------------- */

@@ -10,6 +10,7 @@ suites += {
       'hosts.c',
       'interrupts.c',
       'joins.c',
+      'lists.c',
       'loops.c',
       'model.c',
       'ops.c',
