@@ -112,13 +112,16 @@ static double expected_structure(const spw_merge_pass *pass) {
 /* For a pair whose lines are even, and whose sketches show no more overlap than chance would give:
  * how many entries are then in both. Else infinity. */
 static double expected_by_chance(const spw_merge_pass *pass) {
+  if (!pass->matches) { /* there may then be no second operand */
+    return INFINITY;
+  }
   const double most_skew = 3;
   const spw_operand *a = pass->program->operands, *b = a + 1;
   const double *shown = pass->expected_shown;
   const double cells = (double)pass->launch.lines * (double)pass->launch.width;
   const spw_sketch *own = &a->storage->sketch, *other = &b->storage->sketch;
   const bool seem_independent =
-      pass->matches && own->size > 0 && other->size > 0 && have_equal_windows(a, b) &&
+      own->size > 0 && other->size > 0 && have_equal_windows(a, b) &&
       fmax(spw_merge_skew(a), spw_merge_skew(b)) < most_skew &&
       spw_sketch_overlap(own, other) < fmax(shown[0], shown[1]) / cells + SKETCH_ERROR;
   return seem_independent ? shown[0] * shown[1] / cells : INFINITY;
