@@ -36,6 +36,28 @@ static void check_odd_item(const spw_context *helpers, int64_t at, int64_t item)
   spw_axis_release(&axis);
 }
 
+Test(lists, threads_list_the_true_cells_of_a_mask) {
+  spw_context *team = test_cpu_context(SPW_ISA_PORTABLE, 3, 16);
+  for (int64_t stride = 1; stride < 2 * SIZE; stride *= 5) {
+    uint8_t mask[SIZE];
+    for (int64_t k = 0; k < SIZE; k++) {
+      mask[k] = k % stride == stride - 1 ? 7 : 0;
+    }
+    spw_axis axis;
+    ASSERT_OK(
+        spw_axis_resolve_with(team, spw_mask(mask, SIZE), SIZE, spw_axis_name_of(2, 0), &axis));
+    const spw_span span = spw_axis_span(&axis);
+    bool is_right = axis.count == SIZE / stride && spw_axis_rises(&axis) &&
+                    span.first == stride - 1 && span.end == axis.count * stride;
+    for (int64_t k = 0; is_right && k < axis.count; k++) {
+      is_right = spw_axis_at(&axis, k) == (k + 1) * stride - 1;
+    }
+    CHECK(is_right, "a stride of %d", (int)stride);
+    spw_axis_release(&axis);
+  }
+  spw_context_free(team);
+}
+
 Test(lists, one_odd_item_is_noticed_wherever_it_is) {
   static const int64_t places[] = {0, 1, 366, 367, 512, 513, 732, 733, COUNT - 1};
   spw_context *team = test_cpu_context(SPW_ISA_PORTABLE, 3, 16);

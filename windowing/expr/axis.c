@@ -83,12 +83,11 @@ static spw_status resolve_position(int64_t given, int64_t size, spw_axis_name na
   return SPW_OK;
 }
 
-/* With one spare item, for loops that store before they know whether to keep. */
 static spw_status begin_list(int64_t count, spw_item_list **list) {
   if (count >= INT32_MAX) {
     return SPW_FAIL(SPW_ERROR_LIMIT, "an index list of %" PRId64 " items is above 2^31 - 2", count);
   }
-  *list = spw_allocate(1, sizeof **list + (size_t)(count + 1) * sizeof(int64_t));
+  *list = spw_allocate(1, sizeof **list + (size_t)count * sizeof(int64_t));
   return *list != NULL ? SPW_OK : SPW_ERROR_MEMORY;
 }
 
@@ -122,14 +121,20 @@ static extent extend(extent known, const int64_t *items, int64_t first, int64_t 
   return known;
 }
 
-enum { MOST_MEASURERS = 16 };
+enum { MOST_SHARES = 16 };
+
+/* `work` cannot fail, and nothing interrupts it. */
+static void for_each_share(int shares, spw_status (*work)(void *shared, int64_t share),
+                           void *shared) {
+  (void)(shares > 1 ? spw_team_for_each(NULL, shares, shares, work, shared) : work(shared, 0));
+}
 
 typedef struct measuring {
   spw_item_list *list;
   const int64_t *given; /* the list's own items, or those to copy there while they are in cache */
   int64_t count;
   int shares;
-  extent found[MOST_MEASURERS];
+  extent found[MOST_SHARES];
 } measuring;
 
 /* Neighbouring shares have one item in common, so that all rise only if the list does. */
@@ -151,9 +156,8 @@ static spw_status measure_share(void *shared, int64_t share) {
 }
 
 static void measure(spw_item_list *list, const int64_t *given, int64_t count, int team) {
-  measuring task = {list, given, count, .shares = (int)spw_min(team, MOST_MEASURERS)};
-  (void)(task.shares > 1 ? spw_team_for_each(NULL, task.shares, task.shares, measure_share, &task)
-                         : measure_share(&task, 0));
+  measuring task = {list, given, count, .shares = team};
+  for_each_share(team, measure_share, &task);
   list->lowest = list->highest = list->items[0] = given[0];
   list->rising = true;
   for (const extent *own = task.found; own < task.found + task.shares; own++) {
@@ -165,7 +169,9 @@ static void measure(spw_item_list *list, const int64_t *given, int64_t count, in
 
 int spw_list_team(const spw_context *context, int64_t count) {
   enum { ITEMS_PER_MERGED_ENTRY = 4 };
-  return context != NULL ? spw_context_team(context, count / ITEMS_PER_MERGED_ENTRY) : 1;
+  return context != NULL
+             ? (int)spw_min(spw_context_team(context, count / ITEMS_PER_MERGED_ENTRY), MOST_SHARES)
+             : 1;
 }
 
 static spw_axis axis_of_measured(spw_item_list *list, int64_t count) {
@@ -205,23 +211,60 @@ static spw_status resolve_list(const spw_context *helpers, spw_index index, int6
   return SPW_OK;
 }
 
-static spw_status resolve_mask(spw_index index, int64_t size, spw_axis_name name, spw_axis *axis) {
+/* Threads count the true cells in their shares of a mask, and then list them. */
+typedef struct mask_listing {
+  const uint8_t *selected;
+  int64_t size, *items;
+  int shares;
+  int64_t starts[MOST_SHARES + 1]; /* of each share's items */
+} mask_listing;
+
+static spw_status count_share(void *shared, int64_t share) {
+  mask_listing *task = shared;
+  const int64_t end = task->size * (share + 1) / task->shares;
+  int64_t count = 0;
+  for (int64_t cell = task->size * share / task->shares; cell < end; cell++) {
+    count += task->selected[cell] != 0;
+  }
+  task->starts[share + 1] = count;
+  return SPW_OK;
+}
+
+static spw_status list_share(void *shared, int64_t share) {
+  const mask_listing *task = shared;
+  const uint8_t *selected = task->selected;
+  int64_t *next = task->items + task->starts[share], *end = task->items + task->starts[share + 1];
+  for (int64_t cell = task->size * share / task->shares; next < end; cell++) {
+    *next = cell;
+    next += selected[cell] != 0;
+  }
+  return SPW_OK;
+}
+
+static spw_status resolve_mask(const spw_context *helpers, spw_index index, int64_t size,
+                               spw_axis_name name, spw_axis *axis) {
   if (index.count != size) {
     return SPW_FAIL(SPW_ERROR_INDEX, "a mask of length %" PRId64 " does not fit %" PRId64 " %s",
                     index.count, size, name.many);
   }
-  const uint8_t *selected = index.items;
-  int64_t count = 0;
-  for (int64_t i = 0; i < size; i++) {
-    count += selected[i] != 0;
+  mask_listing task = {index.items, size, .shares = spw_list_team(helpers, size)};
+  for_each_share(task.shares, count_share, &task);
+  for (int share = 0; share < task.shares; share++) {
+    task.starts[share + 1] += task.starts[share];
   }
+  const int64_t count = task.starts[task.shares];
   spw_item_list *list = NULL;
   SPW_TRY(begin_list(count, &list));
-  for (int64_t i = 0, next = 0; i < size; i++) {
-    list->items[next] = i;
-    next += selected[i] != 0;
+  task.items = list->items;
+  for_each_share(task.shares, list_share, &task);
+  if (count < 2) {
+    *axis = finish_list(list, count);
+    return SPW_OK;
   }
-  *axis = finish_list(list, count);
+  list->lowest = list->items[0];
+  list->highest = list->items[count - 1];
+  list->rising = true;
+  *axis = axis_of_measured(list, count);
   return SPW_OK;
 }
 
@@ -256,7 +299,7 @@ spw_status spw_axis_resolve_with(const spw_context *helpers, spw_index index, in
                       name.one);
     }
     return index.kind == SPW_INDEX_LIST ? resolve_list(helpers, index, size, name, axis)
-                                        : resolve_mask(index, size, name, axis);
+                                        : resolve_mask(helpers, index, size, name, axis);
   case SPW_INDEX_NEW_AXIS:
   case SPW_INDEX_ELLIPSIS:
   case SPW_INDEX_SPARSE_MASK:

@@ -107,7 +107,8 @@ static spw_status create_window(spw_view view, bool holds, spw_expr **expr) {
                     .type = layout->type,
                     .leaf.tensor = spw_tensor_retain(view.tensor),
                     .leaf.held = holds ? spw_revision_retain(view.tensor->revision) : NULL};
-  return finish(spw_window_of_matrix(&draft.leaf.window, &layout->shape, view.rows, view.columns),
+  return finish(spw_window_of_matrix(view.tensor->revision->storage->device, &draft.leaf.window,
+                                     &layout->shape, view.rows, view.columns),
                 &draft, expr);
 }
 
@@ -376,7 +377,8 @@ spw_status spw_expr_window(spw_expr *source, spw_index rows, spw_index columns, 
     return SPW_FAIL(SPW_ERROR_INDEX, "a scalar has no axes to take a window from");
   }
   spw_window window;
-  spw_status status = spw_window_of_matrix(&window, &source->shape, rows, columns);
+  spw_status status =
+      spw_window_of_matrix(spw_expr_helpers(source), &window, &source->shape, rows, columns);
   if (status == SPW_OK) {
     status = spw_expr_through(source, &window, gives_a_view(rows, columns), expr);
   }

@@ -111,4 +111,12 @@ spw_status spw_resolve_axes(const int *given, size_t count, int order, int *axes
  */
 spw_status spw_expr_broadcast(spw_expr *source, const spw_shape *shape, spw_expr **expr);
 
+/* The context whose threads help to resolve lists on `source`, or NULL. A GPU takes less time for a
+ * window than one core does to copy its lists. Building an expression takes no context, but a
+ * tensor on a device has one. */
+static inline const spw_context *spw_expr_helpers(const spw_expr *source) {
+  const bool is_tensor = source->kind == SPW_EXPR_LEAF && source->leaf.computed == NULL;
+  return is_tensor ? spw_leaf_storage(&source->leaf, SPW_NO_PLAN)->device : NULL;
+}
+
 #endif

@@ -17,8 +17,8 @@ enum { ARRAY_AXES = -2 };
 /* A list of indices, sorted out by the axes of the source. */
 typedef struct parsed {
   const spw_shape *source;
-  const spw_context *device; /* of the source, or NULL */
-  spw_window window;         /* its `axes` alone, for the slices and integers */
+  const spw_context *helpers; /* may be NULL */
+  spw_window window;          /* its `axes` alone, for the slices and integers */
   int next_axis;
 
   int shown[SPW_MAX_ORDER + 1]; /* the result's axes: of the source, new, or ARRAY_AXES */
@@ -270,9 +270,9 @@ static spw_status cross_arrays(parsed *key, const int *array_axes) {
       axes[own->source_axis] = spw_axis_retain(&axes[own[-1].source_axis]);
     } else {
       const int axis = own->source_axis;
-      SPW_TRY(spw_axis_resolve_with(key->device, spw_list(own->items, spw_shape_cells(&own->shape)),
-                                    key->source->sides[axis],
-                                    spw_axis_name_of(key->source->order, axis), &axes[axis]));
+      SPW_TRY(spw_axis_resolve_with(
+          key->helpers, spw_list(own->items, spw_shape_cells(&own->shape)),
+          key->source->sides[axis], spw_axis_name_of(key->source->order, axis), &axes[axis]));
     }
   }
   return arrange(key, array_axes, NULL, &key->window);
@@ -323,13 +323,6 @@ static void release_masks(const parsed *key) {
   }
 }
 
-/* A GPU takes less time for a window than one core does to copy its lists. Building an expression
- * takes no context, but a tensor on a device has one, with threads. */
-static const spw_context *device_of(const spw_expr *source) {
-  const bool is_tensor = source->kind == SPW_EXPR_LEAF && source->leaf.computed == NULL;
-  return is_tensor ? spw_leaf_storage(&source->leaf, SPW_NO_PLAN)->device : NULL;
-}
-
 spw_status spw_expr_index(spw_expr *source, const spw_index *indices, size_t count,
                           spw_expr **expr) {
   SPW_REQUIRE(source);
@@ -340,7 +333,7 @@ spw_status spw_expr_index(spw_expr *source, const spw_index *indices, size_t cou
   if (source->kind == SPW_EXPR_SCALAR) {
     return SPW_FAIL(SPW_ERROR_INDEX, "a scalar has no axes to take a window from");
   }
-  parsed key = {.source = &source->shape, .device = device_of(source)};
+  parsed key = {.source = &source->shape, .helpers = spw_expr_helpers(source)};
   spw_window_init(&key.window, &source->shape);
   spw_status status = parse(&key, indices, count);
   int array_axes[SPW_MAX_ORDER] = {0};

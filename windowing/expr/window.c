@@ -11,8 +11,8 @@ void spw_window_init(spw_window *window, const spw_shape *source) {
   }
 }
 
-spw_status spw_window_of_matrix(spw_window *window, const spw_shape *source, spw_index rows,
-                                spw_index columns) {
+spw_status spw_window_of_matrix(const spw_context *helpers, spw_window *window,
+                                const spw_shape *source, spw_index rows, spw_index columns) {
   spw_window_init(window, source);
   if (rows.kind == SPW_INDEX_ALL && columns.kind == SPW_INDEX_ALL) {
     return SPW_OK;
@@ -22,14 +22,16 @@ spw_status spw_window_of_matrix(spw_window *window, const spw_shape *source, spw
                     "rows and columns are for a matrix, but the shape is %s; use spw_expr_index()",
                     spw_shape_format(source).text);
   }
-  SPW_TRY(spw_axis_resolve(rows, source->sides[0], spw_axis_name_of(2, 0), &window->axes[0]));
+  SPW_TRY(spw_axis_resolve_with(helpers, rows, source->sides[0], spw_axis_name_of(2, 0),
+                                &window->axes[0]));
   if (rows.kind == columns.kind && window->axes[0].list != NULL && rows.items == columns.items &&
       rows.count == columns.count && columns.shape == NULL &&
       source->sides[0] == source->sides[1]) {
     window->axes[1] = spw_axis_retain(&window->axes[0]);
     return SPW_OK;
   }
-  return spw_axis_resolve(columns, source->sides[1], spw_axis_name_of(2, 1), &window->axes[1]);
+  return spw_axis_resolve_with(helpers, columns, source->sides[1], spw_axis_name_of(2, 1),
+                               &window->axes[1]);
 }
 
 spw_status spw_window_show(spw_window *window, int source_axis, int64_t side) {

@@ -39,9 +39,10 @@ spw_status spw_window_show(spw_window *window, int source_axis, int64_t side);
 /* All of a source, as it is. */
 void spw_window_init(spw_window *window, const spw_shape *source);
 
-/* As spw_view describes. Release the window even on failure. */
-spw_status spw_window_of_matrix(spw_window *window, const spw_shape *source, spw_index rows,
-                                spw_index columns);
+/* As spw_view describes, and with helpers as for spw_axis_resolve_with(). Release the window even
+ * on failure. */
+spw_status spw_window_of_matrix(const spw_context *helpers, spw_window *window,
+                                const spw_shape *source, spw_index rows, spw_index columns);
 
 /* `base[outer]`. Release the window even on failure. */
 spw_status spw_window_compose(spw_window *window, const spw_window *base, const spw_window *outer);

@@ -297,8 +297,8 @@ spw_status spw_update(spw_context *context, spw_view target, const char *op, spw
   SPW_REQUIRE(source);
   update task = {.context = context, .tensor = target.tensor, .op = op, .source = source};
   spw_window *window = &task.selected.window;
-  const spw_status status = spw_window_of_matrix(window, &spw_tensor_layout(target.tensor)->shape,
-                                                 target.rows, target.columns);
+  const spw_status status = spw_window_of_matrix(
+      context, window, &spw_tensor_layout(target.tensor)->shape, target.rows, target.columns);
   task.selected.shape = spw_window_shape(window);
   return run_and_release(status, &task);
 }
