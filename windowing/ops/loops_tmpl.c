@@ -81,7 +81,7 @@ SPW_INLINE void narrow_to_bytes(void *to, const uint64_t *wide) {
     size_t done = 0;                                                                               \
     for (; NARROWS(result, first) && done + NARROWED <= (length); done += NARROWED) {              \
       uint64_t wide[NARROWED];                                                                     \
-      _Pragma("omp simd") for (size_t i = done; i < done + NARROWED; i++) {                        \
+      for (size_t i = done; i < done + NARROWED; i++) {                                            \
         const union { result value; uint8_t byte; } own = {CALL_##arity(function, first, other)};  \
         wide[i - done] = own.byte;                                                                 \
       }                                                                                            \
