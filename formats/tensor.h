@@ -1,6 +1,6 @@
 /* A tensor is the user's handle on a matrix. An update gives it a new revision, and expressions
- * that were built before keep the old one. Rebinding changes the present revision for all who hold
- * it. */
+ * that were built before keep the old one. If none holds the present revision, the update may write
+ * into that instead. Rebinding changes the present revision for all who hold it. */
 #ifndef SPW_TENSOR_H
 #define SPW_TENSOR_H
 
@@ -8,7 +8,7 @@
 
 typedef struct spw_revision {
   atomic_int references;
-  int64_t update; /* spw_update_count() just after the update that made it; 0 for the first */
+  int64_t update; /* spw_update_count() just after its last update; 0 if it has had none */
   spw_storage *storage;
 } spw_revision;
 

@@ -19,15 +19,20 @@ bool spw_is_worth_deferring(const spw_context *context, int64_t bytes, int team)
   return bytes > context->cache_bytes / 24 * (10 + 3 * team);
 }
 
-static spw_pair_loop pair_loop_for(spw_isa isa, const spw_program *program) {
+spw_pair_loop spw_last_pair_loop(spw_isa isa, const spw_program *program) {
   const spw_step *step = &program->steps[program->step_count - 1];
-  if (step->argument_count != 2 || spw_is_dense(&program->result)) {
+  if (step->argument_count != 2) {
     return NULL;
   }
   if (isnan(spw_value_cast(isa, step->fill, step->type, SPW_TYPE_F64).f64)) {
     return NULL; /* its loop could not watch for such a fill */
   }
   return spw_lane_kernels_for(isa, 8 * spw_type_size(step->loop))->pair_loop(step->op, step->loop);
+}
+
+/* A dense pass reads the caller's arrays in place, with no room for that loop to read past them. */
+static spw_pair_loop pair_loop_for(spw_isa isa, const spw_program *program) {
+  return spw_is_dense(&program->result) ? NULL : spw_last_pair_loop(isa, program);
 }
 
 spw_pass spw_pass_begin(const spw_context *context, const spw_program *program) {

@@ -108,6 +108,9 @@ spw_pass spw_pass_begin(const spw_context *context, const spw_program *program);
  * one for the inside. */
 spw_status spw_pass_cut_band(spw_pass *pass);
 
+/* The loop that computes the program's last step, stores it and watches for the fill, or NULL. */
+spw_pair_loop spw_last_pair_loop(spw_isa isa, const spw_program *program);
+
 /* Chooses keys that let a block have `wanted_lines`, if any can. */
 void spw_pass_choose_keys(spw_pass *pass, int64_t wanted_lines);
 

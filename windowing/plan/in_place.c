@@ -6,11 +6,10 @@
 #include "src/status.h"
 #include "src/team.h"
 #include "windowing/cpu/apply/values.h"
+#include "windowing/cpu/pass.h"
 #include "windowing/host/writer.h"
 #include "windowing/ops/value.h"
 #include "windowing/plan/lower.h"
-
-#include <math.h>
 
 enum { TILE = 512, VALUES_PER_MERGED_ENTRY = 4 };
 
@@ -172,19 +171,6 @@ typedef struct mapping {
 
 enum { TILE_BYTES = TILE * SPW_LARGEST_VALUE + SPW_CACHE_LINE };
 
-/* The loop for the last step that also stores its outcome and watches for the fill, if there is
- * one. It compares, so it would not see a fill of NaN. */
-static spw_pair_loop last_pair_loop(const mapping *task) {
-  const spw_layout *target = task->target;
-  const spw_step *last = &task->program->steps[task->program->step_count - 1];
-  const size_t size = spw_type_size(target->type);
-  const spw_value fill = spw_value_cast(task->isa, target->fill, target->type, SPW_TYPE_F64);
-  return last->kind == SPW_STEP_APPLY && last->loop == target->type && (size == 4 || size == 8) &&
-                 !isnan(fill.f64)
-             ? spw_lane_kernels_for(task->isa, 8 * size)->pair_loop(last->op, last->loop)
-             : NULL;
-}
-
 /* Maps `length` values in place. Returns whether any became the fill, if it `watches` for that. */
 static bool map_tile(const mapping *task, char *tiles, char *values, int64_t length, bool watches) {
   const spw_layout *target = task->target;
@@ -280,8 +266,7 @@ static spw_status run_steps(const spw_context *context, spw_tensor *tensor,
                   spw_allocate(program->step_count, sizeof(spw_loop)),
                   spw_allocate((int64_t)team * program->step_count, TILE_BYTES),
                   false,
-                  NULL};
-  task.pair_loop = last_pair_loop(&task);
+                  spw_last_pair_loop(context->isa, program)};
   spw_status status = task.loops != NULL && task.tiles != NULL ? SPW_OK : SPW_ERROR_MEMORY;
   for (int number = 0; status == SPW_OK && number < program->step_count; number++) {
     const spw_step *step = &program->steps[number];

@@ -1,3 +1,4 @@
+/* The shortest way to an update, for a binding that would take longer to build its expression. */
 #ifndef SPW_UPDATE_H
 #define SPW_UPDATE_H
 

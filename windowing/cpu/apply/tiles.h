@@ -14,8 +14,9 @@ typedef struct spw_input {
   const uint64_t *present; /* NULL for all */
 } spw_input;
 
-/* Lays a worker's tiles out in that many bytes of its memory, on a cache line. */
 int64_t spw_tiles_bytes(const spw_program *program);
+
+/* Lays a worker's tiles out in `room`, which has spw_tiles_bytes() and starts on a cache line. */
 spw_tiles *spw_tiles_over(const spw_pass *pass, void *room);
 
 /* Computes `count` entries from an input for each operand. If `streams`, they go past the cache. */

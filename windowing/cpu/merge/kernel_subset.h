@@ -15,6 +15,7 @@ static bool is_subset(const spw_keys *shorter, const spw_keys *longer, uint64_t 
                       spw_background *background) {
   const lane *all = terminated(longer, END_KEY), *some = terminated(shorter, END_KEY | 1);
   const int64_t words = spw_divide_up(longer->count, 64), length = spw_divide_up(words, PARTS);
+  /* Most lists that are no subset fail at their middle key or their first. */
   const lane middle = some[shorter->count / 2];
   if (shorter->count > 0 && (all[keys_below(longer, middle)] != middle || some[0] < all[0])) {
     return false;
@@ -26,7 +27,6 @@ static bool is_subset(const spw_keys *shorter, const spw_keys *longer, uint64_t 
     starts[s] = spw_min(s * length, words - length);
     next[s] = some + keys_below(shorter, all[64 * starts[s]]);
   }
-  int64_t found = 0;
   for (int64_t done = 0; done < length; done++) {
     uint64_t bits[PARTS] = {0};
     for (int k = 0; k < 64; k += LANES) {
@@ -44,11 +44,13 @@ static bool is_subset(const spw_keys *shorter, const spw_keys *longer, uint64_t 
     for (int s = 0; s < PARTS; s++) {
       in_shorter[starts[s] + done] = bits[s];
     }
+    /* The first part has passed a key without finding it. For the others, the count below tells. */
     if (*next[0] < all[spw_min(64 * (done + 1), longer->count)]) {
       return false;
     }
   }
   in_shorter[words] = 0;
+  int64_t found = 0;
   for (int64_t word = 0; word < words; word++) {
     found += __builtin_popcountll(in_shorter[word]);
   }

@@ -26,9 +26,10 @@ static bool stays_finite(const spw_program *program, const spw_step *step) {
           stays_finite(program, source));
 }
 
-/* A step that is structurally absent has its fill, but for a product of floats: that is NaN for an
- * argument that is not finite, and else a zero of either sign, which only a cast is sure to ignore.
- */
+/* Whether finite operands are enough for each unmatched entry to give the fill. With integers and
+ * booleans it always does. A product of floats with an unstored zero is NaN unless its other
+ * argument is finite, and else a zero of either sign. Later steps could tell the signs apart, as
+ * `1 / (A * B)` does, so only casts may follow it. */
 static bool is_fill_if_finite(const spw_program *program) {
   const spw_step *last = &program->steps[program->step_count - 1];
   while (last->kind == SPW_STEP_CAST) {
@@ -49,7 +50,7 @@ spw_matching spw_matching_for(const spw_pass *pass) {
   const spw_program *program = pass->program;
   bool may_match = program->operand_count == 2 && program->gathered_count == 0;
   for (int number = 0; may_match && number < program->step_count; number++) {
-    /* That may fail for an operand alone, and not for the pair. */
+    /* The check of an exponent may fail for an operand alone, and not for the pair. */
     may_match = !program->steps[number].checks_exponent;
   }
   const bool is_product = may_match && spw_present_alone(program) == 0 &&
@@ -88,7 +89,7 @@ static spw_status are_all_fill(spw_worker *worker, const void *values, int64_t c
   return SPW_OK;
 }
 
-/* In pieces, between which it prefetches. */
+/* Tests the run in pieces, so that the next block is prefetched meanwhile. */
 static bool are_finite(spw_worker *worker, spw_type type, const char *values, spw_span run) {
   enum { PIECE = 512, ENTRIES_PER_STEP = 64 };
   const size_t size = spw_type_size(type);
@@ -104,7 +105,8 @@ static bool are_finite(spw_worker *worker, spw_type type, const char *values, sp
   return are;
 }
 
-/* It may also test values that the window hides, which at worst costs a merge. */
+/* Whether all of a selection's runs are finite. They may hold values that the window hides, and an
+ * infinity among those only costs a merge. */
 static spw_status is_finite(spw_worker *worker, int operand, const spw_selection *selection,
                             bool *is) {
   const spw_layout *layout = &worker->pass->program->operands[operand].storage->layout;
@@ -157,6 +159,7 @@ static spw_status take_match_room(spw_worker *worker, const spw_keys lists[2], v
   return SPW_OK;
 }
 
+/* Each of these two narrows both selections, and the block's keys, to the matches. */
 static spw_status keep_few(spw_worker *worker, const spw_keys lists[2], void *const room[4],
                            spw_assembly *assembly) {
   const int64_t matches = worker->pass->kernels->match(&lists[0], &lists[1], INT64_MAX, room,

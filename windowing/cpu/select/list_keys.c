@@ -70,7 +70,8 @@ SPW_INLINE void unpair(int bits, const spw_pair *pairs, int64_t count, void *ite
   }
 }
 
-/* Chooses each line's way of kernel_sort.h, and returns about the cycles that all will take. */
+/* Sets the length beyond which a line is faster to sort with a bitmap than by comparing. Returns
+ * about the cycles that all lines will take. */
 static int64_t plan_sort(const spw_pass *pass, spw_line_sort *sort) {
   const int64_t per_cycle =
       pass->context->isa != SPW_ISA_PORTABLE ? COMPARISONS_PER_CYCLE * 32 / pass->key_bits : 1;
@@ -90,8 +91,8 @@ static int64_t plan_sort(const spw_pass *pass, spw_line_sort *sort) {
   return cycles / per_cycle;
 }
 
-/* For keys that all differ. It is `done` unless one radix sort of the block would be faster. That
- * also takes a block so large that it must be open to an interrupt. */
+/* Sorts keys that all differ, line by line. It is `done` unless one radix sort of the block would
+ * be faster. Nothing interrupts it, so it is not for a very large block. */
 static spw_status try_sorting_lines(spw_worker *worker, const spw_block *block, spw_keys *keys,
                                     void **picks, bool *done) {
   const spw_pass *pass = worker->pass;

@@ -120,8 +120,8 @@ static spw_status stage_segments(spw_worker *worker, const spw_operand *source, 
   return SPW_OK;
 }
 
-/* Even where the window's bounds hide nothing, a search for a few places in long lines is faster.
- */
+/* Whether to stage all entries of the block's lines, with no search for the window's bounds. Long
+ * lines suit that only if the bounds hide nothing, and the places are too many to search for. */
 static bool suits_whole_lines(const spw_pass *pass, const spw_operand *source,
                               const spw_block *block, bool shows_all) {
   if (pass->banded != NULL || !spw_reads_one_run(source)) {
@@ -161,7 +161,8 @@ static spw_status keep_within(spw_worker *worker, const spw_layout *layout, spw_
     return SPW_ERROR_MEMORY;
   }
   memset(selection->shown, 0, (size_t)words * sizeof(uint64_t));
-  /* To this test, the fill is every number from the span's end, around to its start. */
+  /* The kernel marks numbers outside a range of unsigned ones. So give it the range that starts at
+   * the span's end, and wraps around to its start. */
   const spw_fill_test outside = {UINT64_MAX, (uint64_t)span.end, ~(uint64_t)spw_span_length(span)};
   spw_lane_kernels_for(pass->context->isa, (size_t)layout->index_bits)
       ->mark_different(indices, keys->count, &outside, selection->shown);

@@ -78,8 +78,8 @@ SPW_INLINE uint64_t spw_bits_remove(uint64_t bits, uint64_t gaps) {
   return bits;
 }
 
-/* The same for the bits outside `mask`. Without pext, its time follows the bits that are set, and
- * not the gaps. */
+/* The bits under `mask`, moved together. That is spw_bits_remove() of all the others, but without
+ * pext its time follows the bits that are set, and not the gaps. */
 SPW_INLINE uint64_t spw_bits_extract(uint64_t bits, uint64_t mask) {
 #ifdef __BMI2__
   if (spw_has_fast_pext()) {

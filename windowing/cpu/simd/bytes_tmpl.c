@@ -20,7 +20,8 @@ SPW_INLINE void copy_chunk(int chunk, char *to, const char *from) {
   }
 }
 
-/* Whole chunks, past a run's end, as long as that stays inside the array: see stage_lines(). */
+/* Copies whole chunks, past a run's end, as long as that stays inside the array. The next run
+ * overwrites the excess, so a short one costs no mispredicted branch. */
 SPW_INLINE void gather_in_chunks(int chunk, char *to, const char *values, int64_t length,
                                  size_t size, const spw_span *runs, int64_t run_count,
                                  spw_background *background) {

@@ -116,8 +116,8 @@ typedef struct spw_lane_kernels {
                         const spw_sieve *const *sieves, spw_span *segments, int64_t lines,
                         spw_shown_entries *shown, spw_background *background);
 
-  /* The keys of the segments' entries, with `index - origin` for their place. If `backward`, the
-   * segments are those of the block's lines from the last to the first. */
+  /* The keys of the segments' entries, with `index - origin` for their place. `keys` comes with
+   * their count. If `backward`, the segments are those of the block's lines from last to first. */
   void (*stage)(const spw_layout *layout, const spw_span *segments, int64_t lines, bool backward,
                 int64_t origin, spw_keys *keys);
 
