@@ -274,6 +274,38 @@ assert (tensor.nnz, tensor.fill_value) == (2, 0)
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_arrays_between_unmapped_pages_are_read_within_their_bounds():
+    """Kernels read a little before and after the values that they are given."""
+    script = """
+import ctypes, mmap, numpy as np, scipy.sparse as sp, spwin
+def fenced(array, ends_at_fence):
+    page = mmap.PAGESIZE
+    room = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    for fence in memory, memory[-page:]:
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence.ctypes.data), page, 0) == 0
+    copy = memory[page + ends_at_fence * (room - array.nbytes) :][: array.nbytes].view(array.dtype)
+    copy[:] = array
+    return copy
+def borrowed(dense, ends_at_fence):
+    matrix = sp.csr_array(dense)
+    for name in "data", "indices", "indptr":
+        setattr(matrix, name, fenced(getattr(matrix, name), ends_at_fence))
+    return spwin.asarray(matrix, copy=False)
+rng = np.random.default_rng(0)
+for shape, dtype in ((8000, 20), "f8"), ((40, 4000), "f4"), ((400, 400), "i2"):
+    dense = ((rng.random((2, *shape)) < 0.25) * rng.integers(1, 9, shape)).astype(dtype)
+    dense[0, 0, :10], dense[1, 0, :10] = 0, 1  # so the first vector takes none of A's values
+    for ends_at_fence in False, True:
+        a, b = (borrowed(each, ends_at_fence) for each in dense)
+        for window in np.s_[:], np.s_[:, 1:-1], np.s_[:, ::2], np.s_[:, rng.permutation(shape[1])]:
+            for op in np.add, np.multiply, np.maximum:
+                right = op(dense[0][window], dense[1][window])
+                assert np.array_equal(op(a[window], b[window]).compute().to_numpy(), right)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(("name", "value"), [("shape", (4, 2)), ("dtype", np.complex128)])
 def test_a_dense_tensor_keeps_the_shape_and_type_that_its_array_had(name, value):

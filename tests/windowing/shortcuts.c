@@ -260,6 +260,28 @@ static void check_infinite_fill(contexts with) {
   spw_tensor_free(b);
 }
 
+/* A's values are finite until they are cast, and then meet B's unstored zeros. */
+static void check_overflowing_cast(contexts with) {
+  static const struct {
+    spw_type from, to;
+    const char *scaled;
+  } casts[] = {{SPW_TYPE_F64, SPW_TYPE_F32, "A * 1e300"},
+               {SPW_TYPE_I32, SPW_TYPE_F16, "A * 70000"}};
+  test_random random = {12};
+  for (size_t k = 0; k < SPW_COUNT_OF(casts); k++) {
+    test_matrix matrix = {SPW_FORMAT_CSR, casts[k].from, 9, 300, .density = 0.3};
+    spw_tensor *small = test_random_tensor(&random, with.cpu, matrix), *a = NULL;
+    matrix.type = casts[k].to;
+    spw_tensor *b = test_random_tensor(&random, with.cpu, matrix);
+    ASSERT_OK(
+        spw_eval(with.cpu, casts[k].scaled, &(spw_binding){"A", small}, 1, SPW_FORMAT_AUTO, &a));
+    check_text(with, k == 0 ? "A.astype(float32) * B" : "A.astype(float16) * B", a, b);
+    spw_tensor_free(small);
+    spw_tensor_free(a);
+    spw_tensor_free(b);
+  }
+}
+
 static void check_on(spw_isa isa, void (*check)(contexts)) {
   const contexts with = {test_cpu_context(isa, 3, 500), test_context(SPW_BACKEND_REFERENCE)};
   check(with);
@@ -278,6 +300,10 @@ static void check_on(spw_isa isa, void (*check)(contexts)) {
 
 Test(shortcuts, a_product_with_an_infinite_fill_is_merged) {
   check_on(spw_isa_best(), check_infinite_fill);
+}
+
+Test(shortcuts, a_product_of_a_cast_that_overflows_is_merged) {
+  check_on(spw_isa_best(), check_overflowing_cast);
 }
 
 Test(shortcuts, avx2_intersects_without_pext) {

@@ -44,7 +44,7 @@ BINARY(pow) BINARY(atan2) BINARY(hypot)
 #define CALL_3(function, first, other)                                                             \
   function(((const first *)a)[i], ((const other *)b)[i], ((const other *)c)[i])
 
-/* clang-format off */
+    /* clang-format off */
 /* For AVX2, GCC narrows 8-byte outcomes to bytes with slow shuffles across the halves of a vector.
  * So such loops leave this many outcomes wide, and narrow_to_bytes() packs them. */
 enum { NARROWED = 32 };
