@@ -1,6 +1,6 @@
 /* Long index lists are measured in chunks, and by several threads. */
 #include "tests/support/support.h"
-#include "windowing/expr/axis.h"
+#include "windowing/expr/item_list.h"
 
 enum { COUNT = 1100, SIZE = 3 * COUNT };
 

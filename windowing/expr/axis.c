@@ -1,10 +1,9 @@
 #include "windowing/expr/axis.h"
 
 #include "src/arithmetic.h"
-#include "src/context.h"
 #include "src/memory.h"
 #include "src/status.h"
-#include "src/team.h"
+#include "windowing/expr/item_list.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -83,121 +82,32 @@ static spw_status resolve_position(int64_t given, int64_t size, spw_axis_name na
   return SPW_OK;
 }
 
-static spw_status begin_list(int64_t count, spw_item_list **list) {
-  if (count >= INT32_MAX) {
-    return SPW_FAIL(SPW_ERROR_LIMIT, "an index list of %" PRId64 " items is above 2^31 - 2", count);
+/* Takes over a list that is measured, unless it is too short to stay one. */
+static spw_axis axis_of_list(spw_item_list *list, int64_t count) {
+  if (count >= 2) {
+    return (spw_axis){count, 0, 1, list};
   }
-  *list = spw_allocate(1, sizeof **list + (size_t)count * sizeof(int64_t));
-  return *list != NULL ? SPW_OK : SPW_ERROR_MEMORY;
-}
-
-/* What is known of some consecutive items. If `lowest` is negative, nothing else can be relied on.
- */
-typedef struct extent {
-  int64_t lowest, highest;
-  bool rising;
-} extent;
-
-/* Adds the items from `first` to before `end`. Baseline vectors can subtract 64-bit numbers but not
- * compare them, so the first loop collects signs. Few chunks of a long list go beyond the bounds so
- * far, unless it is sorted. */
-static extent extend(extent known, const int64_t *items, int64_t first, int64_t end) {
-  const uint64_t *bits = (const uint64_t *)items;
-  uint64_t negative = 0, outside = 0, rising = UINT64_MAX;
-  for (int64_t i = first; i < end; i++) {
-    negative |= bits[i];
-    outside |= (bits[i] - (uint64_t)known.lowest) | ((uint64_t)known.highest - bits[i]);
-    rising &= bits[i - 1] - bits[i];
-  }
-  known.rising &= (rising & ~negative) >> 63;
-  if (known.rising) {
-    known.highest = items[end - 1];
-  } else if ((outside | negative) >> 63 != 0) {
-    for (int64_t i = first; i < end; i++) {
-      known.lowest = spw_min(known.lowest, items[i]);
-      known.highest = spw_max(known.highest, items[i]);
-    }
-  }
-  return known;
-}
-
-enum { MOST_SHARES = 16 };
-
-/* `work` cannot fail, and nothing interrupts it. */
-static void for_each_share(int shares, spw_status (*work)(void *shared, int64_t share),
-                           void *shared) {
-  (void)(shares > 1 ? spw_team_for_each(NULL, shares, shares, work, shared) : work(shared, 0));
-}
-
-typedef struct measuring {
-  spw_item_list *list;
-  const int64_t *given; /* the list's own items, or those to copy there while they are in cache */
-  int64_t count;
-  int shares;
-  extent found[MOST_SHARES];
-} measuring;
-
-/* Neighbouring shares have one item in common, so that all rise only if the list does. */
-static spw_status measure_share(void *shared, int64_t share) {
-  enum { CHUNK = 512 };
-  measuring *task = shared;
-  const int64_t *given = task->given, start = (task->count - 1) * share / task->shares;
-  const int64_t stop = (task->count - 1) * (share + 1) / task->shares + 1;
-  extent known = {given[start], given[start], true};
-  for (int64_t first = start + 1; first < stop; first += CHUNK) {
-    const int64_t end = spw_min(first + CHUNK, stop);
-    known = extend(known, given, first, end);
-    if (given != task->list->items) {
-      memcpy(task->list->items + first, given + first, (size_t)(end - first) * sizeof *given);
-    }
-  }
-  task->found[share] = known;
-  return SPW_OK;
-}
-
-static void measure(spw_item_list *list, const int64_t *given, int64_t count, int team) {
-  measuring task = {list, given, count, .shares = team};
-  for_each_share(team, measure_share, &task);
-  list->lowest = list->highest = list->items[0] = given[0];
-  list->rising = true;
-  for (const extent *own = task.found; own < task.found + task.shares; own++) {
-    list->lowest = spw_min(list->lowest, own->lowest);
-    list->highest = spw_max(list->highest, own->highest);
-    list->rising &= own->rising;
-  }
-}
-
-int spw_list_team(const spw_context *context, int64_t count) {
-  enum { ITEMS_PER_MERGED_ENTRY = 4 };
-  return context != NULL
-             ? (int)spw_min(spw_context_team(context, count / ITEMS_PER_MERGED_ENTRY), MOST_SHARES)
-             : 1;
-}
-
-static spw_axis axis_of_measured(spw_item_list *list, int64_t count) {
-  atomic_init(&list->references, 1);
-  return (spw_axis){count, 0, 1, list};
+  const spw_axis plain = range(count, count > 0 ? list->items[0] : 0, 1);
+  spw_release(list);
+  return plain;
 }
 
 static spw_axis finish_list(spw_item_list *list, int64_t count) {
-  if (count < 2) {
-    const spw_axis plain = range(count, count > 0 ? list->items[0] : 0, 1);
-    spw_release(list);
-    return plain;
+  if (count >= 2) {
+    spw_list_measure(NULL, list, list->items, count);
   }
-  measure(list, list->items, count, 1);
-  return axis_of_measured(list, count);
+  return axis_of_list(list, count);
 }
 
 static spw_status resolve_list(const spw_context *helpers, spw_index index, int64_t size,
                                spw_axis_name name, spw_axis *axis) {
   const int64_t *positions = index.items;
   spw_item_list *list = NULL;
-  SPW_TRY(begin_list(index.count, &list));
+  SPW_TRY(spw_list_allocate(index.count, &list));
   if (index.count >= 2) {
-    measure(list, positions, index.count, spw_list_team(helpers, index.count));
+    spw_list_measure(helpers, list, positions, index.count);
     if (list->lowest >= 0 && list->highest < size) {
-      *axis = axis_of_measured(list, index.count);
+      *axis = axis_of_list(list, index.count);
       return SPW_OK;
     }
   }
@@ -211,60 +121,16 @@ static spw_status resolve_list(const spw_context *helpers, spw_index index, int6
   return SPW_OK;
 }
 
-/* Threads count the true cells in their shares of a mask, and then list them. */
-typedef struct mask_listing {
-  const uint8_t *selected;
-  int64_t size, *items;
-  int shares;
-  int64_t starts[MOST_SHARES + 1]; /* of each share's items */
-} mask_listing;
-
-static spw_status count_share(void *shared, int64_t share) {
-  mask_listing *task = shared;
-  const int64_t end = task->size * (share + 1) / task->shares;
-  int64_t count = 0;
-  for (int64_t cell = task->size * share / task->shares; cell < end; cell++) {
-    count += task->selected[cell] != 0;
-  }
-  task->starts[share + 1] = count;
-  return SPW_OK;
-}
-
-static spw_status list_share(void *shared, int64_t share) {
-  const mask_listing *task = shared;
-  const uint8_t *selected = task->selected;
-  int64_t *next = task->items + task->starts[share], *end = task->items + task->starts[share + 1];
-  for (int64_t cell = task->size * share / task->shares; next < end; cell++) {
-    *next = cell;
-    next += selected[cell] != 0;
-  }
-  return SPW_OK;
-}
-
 static spw_status resolve_mask(const spw_context *helpers, spw_index index, int64_t size,
                                spw_axis_name name, spw_axis *axis) {
   if (index.count != size) {
     return SPW_FAIL(SPW_ERROR_INDEX, "a mask of length %" PRId64 " does not fit %" PRId64 " %s",
                     index.count, size, name.many);
   }
-  mask_listing task = {index.items, size, .shares = spw_list_team(helpers, size)};
-  for_each_share(task.shares, count_share, &task);
-  for (int share = 0; share < task.shares; share++) {
-    task.starts[share + 1] += task.starts[share];
-  }
-  const int64_t count = task.starts[task.shares];
   spw_item_list *list = NULL;
-  SPW_TRY(begin_list(count, &list));
-  task.items = list->items;
-  for_each_share(task.shares, list_share, &task);
-  if (count < 2) {
-    *axis = finish_list(list, count);
-    return SPW_OK;
-  }
-  list->lowest = list->items[0];
-  list->highest = list->items[count - 1];
-  list->rising = true;
-  *axis = axis_of_measured(list, count);
+  int64_t count = 0;
+  SPW_TRY(spw_list_of_mask(helpers, index.items, size, &list, &count));
+  *axis = axis_of_list(list, count);
   return SPW_OK;
 }
 
@@ -317,7 +183,7 @@ spw_status spw_axis_compose(const spw_axis *base, const spw_axis *window, spw_ax
     *axis = range(window->count, spw_axis_at(base, window->start), base->step * window->step);
   } else {
     spw_item_list *list = NULL;
-    SPW_TRY(begin_list(window->count, &list));
+    SPW_TRY(spw_list_allocate(window->count, &list));
     for (int64_t i = 0; i < window->count; i++) {
       list->items[i] = spw_axis_at(base, spw_axis_at(window, i));
     }
@@ -329,7 +195,7 @@ spw_status spw_axis_compose(const spw_axis *base, const spw_axis *window, spw_ax
 spw_status spw_axis_create_list(int64_t count, int64_t (*item)(const void *data, int64_t place),
                                 const void *data, spw_axis *axis) {
   spw_item_list *list = NULL;
-  SPW_TRY(begin_list(count, &list));
+  SPW_TRY(spw_list_allocate(count, &list));
   for (int64_t place = 0; place < count; place++) {
     list->items[place] = item(data, place);
   }

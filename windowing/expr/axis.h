@@ -46,15 +46,12 @@ typedef struct spw_axis_name {
 
 spw_axis_name spw_axis_name_of(int order, int axis);
 
-/* Applies NumPy's rules to an index on an axis of `size`. A list's or mask's shape is ignored. */
+/* Applies NumPy's rules to an index on an axis of `size`. A list or mask must have no shape. */
 spw_status spw_axis_resolve(spw_index index, int64_t size, spw_axis_name name, spw_axis *axis);
 
 /* The same, where the threads of a context help with a long list. `helpers` may be NULL. */
 spw_status spw_axis_resolve_with(const spw_context *helpers, spw_index index, int64_t size,
                                  spw_axis_name name, spw_axis *axis);
-
-/* How many threads to wake for copying a list. Accepts NULL. */
-int spw_list_team(const spw_context *context, int64_t count);
 
 /* Whether each place shows a later place of the source than the one before. */
 static inline bool spw_axis_rises(const spw_axis *axis) {

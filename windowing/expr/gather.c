@@ -7,11 +7,11 @@
 #include "src/status.h"
 #include "windowing/expr/inverse.h"
 
-spw_status spw_index_array_resolve(const spw_index_array *array, const spw_shape *source,
-                                   spw_axis *axis) {
-  return spw_axis_resolve(spw_list(array->items, spw_shape_cells(&array->shape)),
-                          source->sides[array->source_axis],
-                          spw_axis_name_of(source->order, array->source_axis), axis);
+spw_status spw_index_array_resolve(const spw_context *helpers, const spw_index_array *array,
+                                   const spw_shape *source, spw_axis *axis) {
+  return spw_axis_resolve_with(helpers, spw_list(array->items, spw_shape_cells(&array->shape)),
+                               source->sides[array->source_axis],
+                               spw_axis_name_of(source->order, array->source_axis), axis);
 }
 
 typedef struct gathering {
@@ -40,7 +40,7 @@ static spw_status narrow(gathering *task, const spw_window *rest, const spw_inde
   for (int k = 0; status == SPW_OK && k < arrays->count; k++) {
     const spw_index_array *array = &arrays->of[k];
     spw_axis listed = {0};
-    status = spw_index_array_resolve(array, &task->joined->shape, &listed);
+    status = spw_index_array_resolve(NULL, array, &task->joined->shape, &listed);
     if (status == SPW_OK) {
       task->ranks[k] = spw_allocate(listed.count, sizeof *task->ranks[k]);
       status = task->ranks[k] != NULL
@@ -86,7 +86,7 @@ static int64_t repeated_item(const void *data, int64_t cell) {
 spw_status spw_index_array_broadcast(const spw_index_array *array, const spw_shape *source,
                                      const spw_shape *common, spw_axis *axis) {
   repeated_items task = {.common = common, .own = &array->shape};
-  SPW_TRY(spw_index_array_resolve(array, source, &task.items));
+  SPW_TRY(spw_index_array_resolve(NULL, array, source, &task.items));
   if (task.items.count == spw_shape_cells(common)) {
     *axis = task.items;
     return SPW_OK;

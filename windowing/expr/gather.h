@@ -16,9 +16,9 @@ typedef struct spw_index_arrays {
   spw_shape shape; /* to which they all broadcast */
 } spw_index_arrays;
 
-/* The array's items as a list on its axis of the source. */
-spw_status spw_index_array_resolve(const spw_index_array *array, const spw_shape *source,
-                                   spw_axis *axis);
+/* The array's items as a list on its axis of the source. `helpers` may be NULL. */
+spw_status spw_index_array_resolve(const spw_context *helpers, const spw_index_array *array,
+                                   const spw_shape *source, spw_axis *axis);
 
 /* The same with a place for each cell of the shape to which the array broadcasts. */
 spw_status spw_index_array_broadcast(const spw_index_array *array, const spw_shape *source,

@@ -269,10 +269,7 @@ static spw_status cross_arrays(parsed *key, const int *array_axes) {
     if (own > first && resolve_alike(key, own, own - 1)) {
       axes[own->source_axis] = spw_axis_retain(&axes[own[-1].source_axis]);
     } else {
-      const int axis = own->source_axis;
-      SPW_TRY(spw_axis_resolve_with(
-          key->helpers, spw_list(own->items, spw_shape_cells(&own->shape)),
-          key->source->sides[axis], spw_axis_name_of(key->source->order, axis), &axes[axis]));
+      SPW_TRY(spw_index_array_resolve(key->helpers, own, key->source, &axes[own->source_axis]));
     }
   }
   return arrange(key, array_axes, NULL, &key->window);

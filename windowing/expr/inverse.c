@@ -17,8 +17,8 @@ int spw_inverse_shift(const spw_axis *listed) {
   return shift;
 }
 
-/* Leaves the end of bucket b in `buckets[b]`, or with `ends` of 1, in `buckets[b + 1]`. */
-static spw_status count_buckets(const spw_axis *listed, int ends, spw_inverse *inverse) {
+/* Leaves the end of bucket b in `buckets[b + offset]`. The offset is 0 or 1. */
+static spw_status count_buckets(const spw_axis *listed, int offset, spw_inverse *inverse) {
   const int64_t *items = listed->list->items, count = listed->count, lowest = inverse->lowest;
   const int64_t bucket_count = inverse->bucket_count;
   const int shift = inverse->shift;
@@ -27,7 +27,7 @@ static spw_status count_buckets(const spw_axis *listed, int ends, spw_inverse *i
     return SPW_ERROR_MEMORY;
   }
   for (int64_t k = 0; k < count; k++) {
-    buckets[((items[k] - lowest) >> shift) + ends]++;
+    buckets[((items[k] - lowest) >> shift) + offset]++;
   }
   int32_t total = 0;
   for (int64_t bucket = 0; bucket <= bucket_count; bucket++) {

@@ -9,6 +9,7 @@ library_sources += files(
   'hoisting.c',
   'indexing.c',
   'inverse.c',
+  'item_list.c',
   'join.c',
   'linear.c',
   'norms.c',

@@ -24,6 +24,7 @@ spw_status spw_window_of_matrix(const spw_context *helpers, spw_window *window,
   }
   SPW_TRY(spw_axis_resolve_with(helpers, rows, source->sides[0], spw_axis_name_of(2, 0),
                                 &window->axes[0]));
+  /* As in A[ix_(p, p)], the axes may share one list. */
   if (rows.kind == columns.kind && window->axes[0].list != NULL && rows.items == columns.items &&
       rows.count == columns.count && columns.shape == NULL &&
       source->sides[0] == source->sides[1]) {

@@ -64,8 +64,7 @@ static spw_status transpose_twice(spw_context *context, const spw_operand *opera
   return status;
 }
 
-/* If a line's places crowd together, its sort takes time in proportion to the square of its length.
- */
+/* A block's sort is quadratic in a line's length if the line's places crowd together. */
 static bool has_short_lines(const spw_operand *operand) {
   enum { MOST_ON_AVERAGE = 512, MOST = 1024 };
   return spw_operand_entries(operand) <= MOST_ON_AVERAGE * (double)operand->outer.count &&

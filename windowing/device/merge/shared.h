@@ -14,9 +14,9 @@ typedef struct spw_merge_axis {
   int64_t start, step;
 
   /* A range: n / |step| is (n * reciprocal) >> shift for n below 2^31.
-   * A rising list: the members of its spw_inverse. Any other has a bucket for each index, which
-   * holds a place key (window.cl). Then comes, for each place, the key of the next with that item.
-   */
+   * A rising list: the members of its spw_inverse.
+   * Any other list: a bucket for each index, with the place key (window.cl) of one place that shows
+   * it. After the buckets, each place has the key of the next place with the same item, or 0. */
   int64_t reciprocal, shift;
   int64_t bucket_count, buckets, items;
 } spw_merge_axis;

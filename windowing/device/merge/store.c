@@ -80,6 +80,7 @@ static spw_status attempt_store(store *state, const spw_layout *layout, int64_t 
   int64_t report[SPW_MAILBOX_WORDS];
   SPW_TRY(spw_merge_attempt(state->pass, &ending, report));
   const bool needs_filter = report[SPW_REPORT_UNFILTERED] != 0;
+  /* Without matching, most of a product's union must be dropped. */
   state->filters |= needs_filter || report[SPW_REPORT_UNMATCHED] != 0;
   *entries = needs_filter ? SPW_MERGE_AGAIN : report[SPW_REPORT_ENTRIES];
   return SPW_OK;

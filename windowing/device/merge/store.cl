@@ -125,6 +125,7 @@ INLINE void end_block(const block *b, const formula *f, __global ulong *chain,
     }
   } else if ((long)(earlier + count) <= room) {
 #if FILTERS
+    /* Turn 1 writes the short arrays, and turn 0 the result's. */
 #pragma unroll 1
     for (int turn = earlier + count <= short_room; count > 0 && turn >= 0; turn--) {
       write_entries(b, in_union, &results, has_ranks, (turn ? short_indices : indices) + earlier,

@@ -5,6 +5,7 @@
 #include "src/status.h"
 #include "windowing/device/arrays.h"
 #include "windowing/expr/inverse.h"
+#include "windowing/expr/item_list.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 
 #define ITEMS_OF(axis) ((const __global source_index *)(tables + axis.items))
 
-/* For a rising list. Its items are distinct, so each bucket that was found bounds the next search.
- */
+/* For a rising list: how many items lie before each bucket. They are distinct, so that number grows
+ * by at most the distance from the work-item's last bucket, which bounds the search. */
 KERNEL find_buckets(__global long *tables, const spw_merge_axis axis, long count) {
   __global int *buckets = (__global int *)(tables + axis.buckets);
   long found = 0, passed = 0;
@@ -17,7 +17,7 @@ KERNEL find_buckets(__global long *tables, const spw_merge_axis axis, long count
   }
 }
 
-/* For any other. The buckets start as 0, which hides an entry. Each place puts its key in its
+/* For any other list. The buckets start as 0, which hides an entry. Each place puts its key in its
  * item's bucket, and keeps what was there, so the places of one item form a chain. */
 KERNEL scatter_places(__global long *tables, const spw_merge_axis axis, long count,
                       __global long *repeats) {
