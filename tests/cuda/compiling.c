@@ -141,6 +141,7 @@ static const char *const EXPRESSIONS[] = {
     "T[:, ::2, 1:] + T[:, ::2, :2]",
     "A * v + A[[1, 0, 2]] + A[::-1] + B[::-1] + B",
     "A + A.T",
+    "S + S.T",
     "A[:, [1, 0, 2]]",
     "A * v[:, None]",
     "sum(A * B, axis=0)",
@@ -168,11 +169,11 @@ static spw_tensor *random_matrix(spw_format format, spw_type type, int index_bit
   return test_place(context, tensor);
 }
 
-/* Its one line is too long for a block, and so is cut. */
-static spw_tensor *long_line(void) {
+static spw_tensor *generated(int64_t rows, int64_t columns, double density) {
   spw_context *host = test_context(SPW_BACKEND_CPU);
   spw_tensor *tensor = NULL;
-  ASSERT_OK(spw_generate(host, &(spw_generator){1, 9000, 1, .type = SPW_TYPE_F64}, &tensor));
+  ASSERT_OK(
+      spw_generate(host, &(spw_generator){rows, columns, density, .type = SPW_TYPE_F64}, &tensor));
   spw_context_free(host);
   return test_place(context, tensor);
 }
@@ -221,7 +222,8 @@ Test(nvrtc, compiles_every_kind_of_kernel) {
       {"W", random_matrix(SPW_FORMAT_CSR, SPW_TYPE_F16, 64)},
       {"Z", random_matrix(SPW_FORMAT_CSR, SPW_TYPE_C128, 32)},
       {"D", random_matrix(SPW_FORMAT_DENSE, SPW_TYPE_F64, 32)},
-      {"U", long_line()},
+      {"U", generated(1, 9000, 1)},        /* a line too long for a block */
+      {"S", generated(9000, 9000, 0.002)}, /* large enough to be tried for symmetry */
       {"v", test_tensor(context, SPW_FORMAT_DENSE, SPW_TYPE_F64, "(3) 1 2 3")},
       {"T", test_tensor(context, SPW_FORMAT_PACKED, SPW_TYPE_I8, "(1,3,3) 1 . 2; . 3 .; 4 . 5")},
   };

@@ -90,6 +90,59 @@ Test(large, reorient) {
   check_reorient((test_matrix){SPW_FORMAT_CSC, SPW_TYPE_F64, 3000, 2000, 0.02, .uneven = true});
 }
 
+/* A square CSR matrix with the diagonals from `lowest` to `highest`, in which every tenth row and
+ * column is empty. Its values all differ. If `stray`, it also has the entry (3, side / 2 + 1). */
+static twins draw_band(int64_t side, int64_t lowest, int64_t highest, bool stray) {
+  const int64_t room = side * (highest - lowest + 1) + 1;
+  int64_t *rows = spw_allocate(room, sizeof *rows), *columns = spw_allocate(room, sizeof *columns);
+  double *values = spw_allocate(room, sizeof *values);
+  rows[0] = 3;
+  columns[0] = side / 2 + 1;
+  values[0] = -1;
+  int64_t count = stray;
+  for (int64_t row = 0; row < side; row++) {
+    for (int64_t column = spw_max(row + lowest, 0); column <= row + highest; column++) {
+      rows[count] = row;
+      columns[count] = column;
+      values[count] = (double)count;
+      count += column < side && row % 10 != 9 && column % 10 != 9;
+    }
+  }
+  const spw_coordinates listed = {.type = SPW_TYPE_F64,
+                                  .shape = spw_shape_of_matrix(side, side),
+                                  .entries = count,
+                                  .index_bits = 64,
+                                  .indices = {rows, columns},
+                                  .values = values};
+  spw_tensor *band = NULL;
+  ASSERT_OK(spw_tensor_from_coordinates(reference, &listed, SPW_FORMAT_CSR, &band));
+  spw_release(rows);
+  spw_release(columns);
+  spw_release(values);
+  return twins_of(band);
+}
+
+static void check_symmetric(twins source, bool shares_pattern) {
+  twins results = {0};
+  ASSERT_OK(spw_convert(reference, source.host, SPW_FORMAT_CSC, &results.host));
+  ASSERT_OK(spw_convert(device, source.resident, SPW_FORMAT_CSC, &results.resident));
+  cr_assert_eq(matrix_of(results.resident)->layout.indices ==
+                   matrix_of(source.resident)->layout.indices,
+               shares_pattern);
+  free_twins(source);
+  assert_alike_and_free(results);
+}
+
+Test(kernels, reorient_a_symmetric_pattern) {
+  const int64_t side = 600 * spw_device_info_of(device->device)->compute_units;
+  check_symmetric(draw_band(side, -2, 2, false), true);
+  check_symmetric(draw_band(side, -2, 1, false), false); /* which the sample finds out */
+  check_symmetric(draw_band(side, -1, 1, true), false);  /* which it does not */
+  const twins narrow = draw_band(side, -1, 1, false);
+  limit_narrow_indices(10);
+  check_symmetric(narrow, false);
+}
+
 /* A dense matrix that is mostly zeros, with -0.0 among the rest if the type has one. */
 static twins draw_thin_dense(spw_type type, int64_t rows, int64_t columns, double density) {
   spw_tensor *sparse = test_random_tensor(

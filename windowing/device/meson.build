@@ -13,6 +13,7 @@ library_sources += files(
   'scan.c',
   'source.c',
   'splice.c',
+  'symmetric.c',
   'reorient.c',
 )
 library_sources += embed_text.process(
@@ -24,6 +25,7 @@ library_sources += embed_text.process(
   'runs.cl',
   'scan.cl',
   'splice.cl',
+  'symmetric.cl',
   'reorient.cl',
   'subnormals.cl',
 )

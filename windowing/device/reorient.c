@@ -4,6 +4,7 @@
 #include "src/status.h"
 #include "windowing/device/arrays.h"
 #include "windowing/device/scan.h"
+#include "windowing/device/symmetric.h"
 
 extern const char spw_reorient_cl[];
 
@@ -116,6 +117,11 @@ spw_status spw_device_reorient(spw_context *context, const spw_storage *source,
   const spw_layout layout =
       spw_layout_as(&source->layout, spw_format_transposed(source->layout.format));
   spw_storage *reoriented = NULL;
+  SPW_TRY(spw_reorient_symmetric(source, &layout, &reoriented));
+  if (reoriented != NULL) {
+    *result = reoriented;
+    return SPW_OK;
+  }
   SPW_TRY(spw_storage_create_resident(context, &layout, &reoriented));
   const spw_status status =
       spw_sort_into_lines(context->device, &source->layout, NULL, 0, &reoriented->layout);

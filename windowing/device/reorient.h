@@ -1,4 +1,5 @@
-/* CSR to CSC, or CSC to CSR, on a device. reorient.cl has the method. */
+/* CSR to CSC, or CSC to CSR, on a device. reorient.cl has the general method, and
+ * symmetric.cl a shorter one for meshes. */
 #ifndef SPW_DEVICE_REORIENT_H
 #define SPW_DEVICE_REORIENT_H
 
