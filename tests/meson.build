@@ -24,7 +24,7 @@ endif
 
 # Criterion passes a test whose process merely exits with a sanitizer's status, so they must abort.
 test_environment = shared_environment + unoptimised_kernels + {
-  'ASAN_OPTIONS': 'abort_on_error=1:allocator_may_return_null=1:malloc_context_size=8',
+  'ASAN_OPTIONS': 'abort_on_error=1:allocator_may_return_null=1:malloc_context_size=8:quarantine_size_mb=32',
   'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
   # OpenMP's runtime is not instrumented. Archer, its tool, reports its synchronisation instead.
