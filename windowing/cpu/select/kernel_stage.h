@@ -13,12 +13,16 @@ SPW_INLINE lanes lanes_load_indices(const void *indices, int bits, int64_t first
   if (bits == LANE_BITS) {
     return lanes_load((const lane *)indices + first);
   }
-  lane converted[LANES];
-#pragma omp simd
-  for (int k = 0; k < LANES; k++) {
-    converted[k] = (lane)spw_index_get(indices, bits, first + k);
-  }
-  return lanes_load(converted);
+#if LANE_BITS == 32
+  typedef int64_t stored __attribute__((vector_size(LANES * sizeof(int64_t))));
+#else
+  typedef int32_t stored __attribute__((vector_size(LANES * sizeof(int32_t))));
+#endif
+  typedef lane converted __attribute__((vector_size(sizeof(lanes))));
+  stored given;
+  memcpy(&given, (const char *)indices + first * (bits / 8), sizeof given);
+  const converted as_lanes = __builtin_convertvector(given, converted);
+  return lanes_load(&as_lanes);
 }
 
 SPW_INLINE void stage_chunk(int bits, int length, lane *restrict to, const void *restrict indices,
