@@ -7,6 +7,7 @@
 #include "src/team.h"
 #include "windowing/cpu/arena.h"
 #include "windowing/cpu/select/list_lookup.h"
+#include "windowing/cpu/simd/bits.h"
 #include "windowing/cpu/simd/kernels.h"
 #include "windowing/engine.h"
 
@@ -95,6 +96,11 @@ typedef struct spw_worker {
   int64_t unpolled; /* values computed since it last looked whether its team is stopping */
   bool met_fill;    /* while it was watching; the values from there on are not computed */
 } spw_worker;
+
+/* Scratch memory for a bit an entry, not cleared. NULL if there is none. */
+static inline uint64_t *spw_take_bits(spw_worker *worker, int64_t count) {
+  return spw_arena_take(&worker->scratch, spw_words_for(count), sizeof(uint64_t));
+}
 
 /* Whether a pass that moves this much memory should stream its result. */
 bool spw_exceeds_cache(const spw_context *context, int64_t bytes, int team);

@@ -13,16 +13,12 @@
 
 #include <string.h>
 
-static uint64_t *take_bits(spw_worker *worker, int64_t count) {
-  return spw_arena_take(&worker->scratch, spw_words_for(count), sizeof(uint64_t));
-}
-
 /* After a merge, spreads some operands' presence bits over the longer list of `count` keys.
  * `within` marks the keys of that list which came from these operands, or is NULL for all. */
 static spw_status widen(spw_worker *worker, spw_selection *selections, int selection_count,
                         uint64_t *within, int64_t count) {
   for (int k = 0; within != NULL && k < selection_count; k++) {
-    uint64_t *present = selections[k].present == NULL ? within : take_bits(worker, count);
+    uint64_t *present = selections[k].present == NULL ? within : spw_take_bits(worker, count);
     if (present == NULL) {
       return SPW_ERROR_MEMORY;
     }
@@ -39,8 +35,8 @@ static spw_status unite_lists(spw_worker *worker, const spw_keys lists[2], spw_k
                               uint64_t *held[2]) {
   const spw_lane_kernels *kernels = worker->pass->kernels;
   const int64_t most = lists[0].count + lists[1].count;
-  held[0] = take_bits(worker, most);
-  held[1] = take_bits(worker, most);
+  held[0] = spw_take_bits(worker, most);
+  held[1] = spw_take_bits(worker, most);
   if (held[0] == NULL || held[1] == NULL) {
     return SPW_ERROR_MEMORY;
   }
@@ -183,7 +179,7 @@ spw_status spw_assembly_filter(spw_worker *worker, spw_assembly *assembly, void 
   const spw_program *program = pass->program;
   const size_t size = spw_type_size(program->result.type);
   const int64_t count = assembly->count;
-  uint64_t *kept = take_bits(worker, count);
+  uint64_t *kept = spw_take_bits(worker, count);
   if (kept == NULL) {
     return SPW_ERROR_MEMORY;
   }

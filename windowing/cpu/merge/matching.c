@@ -78,7 +78,7 @@ static spw_status compute_alone(spw_worker *worker, const spw_selection *selecti
 
 static spw_status are_all_fill(spw_worker *worker, const void *values, int64_t count, bool *are) {
   const spw_pass *pass = worker->pass;
-  uint64_t *differ = spw_arena_take(&worker->scratch, spw_words_for(count), sizeof *differ);
+  uint64_t *differ = spw_take_bits(worker, count);
   if (differ == NULL) {
     return SPW_ERROR_MEMORY;
   }
@@ -177,7 +177,7 @@ static spw_status keep_many(spw_worker *worker, const spw_keys lists[2], void *s
   const spw_pass *pass = worker->pass;
   uint64_t *matched[2];
   for (int k = 0; k < 2; k++) {
-    matched[k] = spw_arena_take(&worker->scratch, spw_words_for(lists[k].count), sizeof(uint64_t));
+    matched[k] = spw_take_bits(worker, lists[k].count);
     SPW_TRY(matched[k] != NULL ? SPW_OK : SPW_ERROR_MEMORY);
   }
   const int shorter = lists[1].count < lists[0].count, longer = 1 - shorter;

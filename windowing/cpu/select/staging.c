@@ -69,7 +69,7 @@ static spw_status select_keys(spw_worker *worker, int operand, const spw_block *
   const spw_pass *pass = worker->pass;
   const spw_axis *inner = &pass->program->operands[operand].inner;
   const int64_t given = keys->count;
-  uint64_t *kept = spw_arena_take(&worker->scratch, spw_words_for(given), sizeof *kept);
+  uint64_t *kept = spw_take_bits(worker, given);
   if (kept == NULL) {
     return SPW_ERROR_MEMORY;
   }
@@ -152,15 +152,14 @@ static spw_status stage_whole_lines(spw_worker *worker, const spw_operand *sourc
 static spw_status keep_within(spw_worker *worker, const spw_layout *layout, spw_span span,
                               spw_selection *selection, spw_keys *keys) {
   const spw_pass *pass = worker->pass;
-  const int64_t words = spw_words_for(keys->count);
   const void *indices = NULL;
   SPW_TRY(spw_selection_join(worker, layout->indices, layout->entries,
                              (size_t)layout->index_bits / 8, selection, &indices));
-  selection->shown = spw_arena_take(&worker->scratch, words, sizeof(uint64_t));
+  selection->shown = spw_take_bits(worker, keys->count);
   if (selection->shown == NULL) {
     return SPW_ERROR_MEMORY;
   }
-  memset(selection->shown, 0, (size_t)words * sizeof(uint64_t));
+  memset(selection->shown, 0, (size_t)spw_words_for(keys->count) * sizeof(uint64_t));
   /* The kernel marks numbers outside a range of unsigned ones. So give it the range that starts at
    * the span's end, and wraps around to its start. */
   const spw_fill_test outside = {UINT64_MAX, (uint64_t)span.end, ~(uint64_t)spw_span_length(span)};
